@@ -1,0 +1,1 @@
+"""A model and a goal to actions."""

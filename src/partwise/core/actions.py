@@ -1,0 +1,82 @@
+"""How a discrete action splits into an object and a verb."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from partwise.core.errors import DataError, SettingsError
+
+USUAL_VERBS = 4
+MAX_ACTIONS = 4096
+
+Indices = TypeVar("Indices", bound=Any)
+
+
+@dataclass(frozen=True)
+class ActionLayout:
+    """action = verbs × object + verb. Unsplit, every action is an object and a verb of its own."""
+
+    count: int
+    split: int | None
+    """Verbs an object, or None where the actions are not split."""
+    seen: Sequence[int]
+    """The actions in the training data."""
+    objects_per_episode: int
+    """The most objects that one training episode addresses."""
+
+    @property
+    def objects(self) -> int:
+        return self.count // (self.split or 1)
+
+    @property
+    def verbs(self) -> int:
+        return self.split or self.count
+
+    def object_of(self, action: Indices) -> Indices:
+        return action // (self.split or 1)
+
+    def verb_of(self, action: Indices) -> Indices:
+        return action % self.verbs
+
+    def known(self) -> np.ndarray:
+        """The actions whose object and verb both occur in the training data."""
+        every, seen = np.arange(self.count), np.asarray(self.seen)
+        familiar = np.isin(self.object_of(every), self.object_of(seen))
+        return every[familiar & np.isin(self.verb_of(every), self.verb_of(seen))]
+
+    def require_known(self, actions: np.ndarray) -> None:
+        strange = actions[~np.isin(actions, self.known())]
+        if strange.size:
+            raise DataError(
+                f"the model has never seen action {strange[0]}: it was trained on {len(self.seen)} actions from "
+                f"{min(self.seen)} to {max(self.seen)}; train on a recording that includes it"
+            )
+
+    def __str__(self) -> str:
+        if self.split is None:
+            return f"{self.count} actions, not split into objects and verbs"
+        return f"{self.count} actions read as {self.objects} objects × {self.split} verbs"
+
+    @staticmethod
+    def of(episodes: Sequence[np.ndarray], count: int | None, verbs: int) -> "ActionLayout":
+        """The layout of the episodes' actions [T]; `count` is the size of their space, if known.
+
+        `verbs` = 0 asks for the usual number where the actions fit it, and no split otherwise.
+        """
+        seen = np.unique(np.concatenate(episodes))
+        size = count or int(seen[-1]) + 1
+        if seen[0] < 0 or size > MAX_ACTIONS:
+            raise DataError(f"actions must lie between 0 and {MAX_ACTIONS - 1}, found {seen[0]} to {size - 1}")
+        split: int | None = verbs or USUAL_VERBS
+        assert split is not None
+        # A recording with gaps may also lack the last object's last verbs.
+        if count is None and (verbs or len(seen) < size):
+            size += -size % split
+        if size % split:
+            if verbs:
+                raise SettingsError(f"{size} actions do not split into {verbs} verbs an object; change `verbs`")
+            split = None
+        most = max(len(np.unique(actions // (split or 1))) for actions in episodes)
+        return ActionLayout(size, split, seen.tolist(), most)

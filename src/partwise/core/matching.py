@@ -1,0 +1,46 @@
+"""Slots have no fixed order, so two views of a scene must be paired up before they are compared."""
+
+import numpy as np
+import torch
+from scipy.optimize import linear_sum_assignment
+from torch import Tensor
+
+from partwise.core.objects import Objects
+
+UNPAIRED = 1e6
+"""The cost of leaving a slot without a partner: more than any real pair's."""
+
+NEARNESS = 1e-3
+"""How much a squared unit of state counts beside appearance: just enough to tell look-alikes apart."""
+
+
+def assign(cost: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """cost [K,K] and which rows [K] and columns [K] are in use -> [K], each row's column in the cheapest pairing."""
+    return linear_sum_assignment(np.where(rows[:, None] & columns, cost, UNPAIRED))[1]
+
+
+def align(scene: Objects, reference: Objects, nearness: float = NEARNESS) -> Objects:
+    """Reorder scene [J] so that its slot k is the same object as slot k of reference [K]. Extra objects come last."""
+    scene, reference = scene.pad(reference.slots), reference.pad(scene.slots)
+    cost = torch.cdist(identity(reference, nearness), identity(scene, nearness)).square()
+    order = assign(cost.cpu().numpy(), reference.present.cpu().numpy(), scene.present.cpu().numpy())
+    return scene.reorder(torch.from_numpy(order).to(cost.device))
+
+
+def identity(objects: Objects, nearness: float = NEARNESS) -> Tensor:
+    """[..., K, D+S]: vectors that lie close together for the same object."""
+    return torch.cat([objects.appearance, objects.state * nearness**0.5], dim=-1)
+
+
+def paired_distances(first: Objects, second: Objects) -> Tensor:
+    """[P,K], [Q,J] -> [P,Q]: squared state distance from each object in `first` to its likeness in `second`, summed."""
+    keys, rows = identity(second).transpose(0, 1), []  # [J,Q,F]
+    lengths = keys.square().sum(-1).masked_fill(~second.present.T, UNPAIRED)
+    states = second.state.permute(1, 2, 0)  # [J,S,Q]
+    for start in range(0, len(first), 32):  # small blocks stay in the cache
+        block = first[start : start + 32]
+        unlike = lengths[:, None] - 2 * identity(block).flatten(0, 1) @ keys.transpose(1, 2)  # [J,P·K,Q]
+        apart = (block.state.flatten(0, 1)[None, :, :, None] - states[:, None]).square().sum(2)
+        nearest = apart.masked_fill_(unlike > unlike.amin(0), torch.inf).amin(0)
+        rows.append((nearest.unflatten(0, block.present.shape) * block.present[..., None]).sum(1))
+    return torch.cat(rows)

@@ -1,0 +1,1 @@
+"""Episodes, and one reader for each format."""

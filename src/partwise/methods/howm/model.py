@@ -1,0 +1,203 @@
+"""The default HOWM: learn slots from motion, track them through the recording once, and learn dynamics on the tracks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from partwise.control.agent import Agent
+from partwise.control.goals import Cost, picture_cost
+from partwise.control.search import BeamSearch, Mistake, Plan
+from partwise.core.errors import DataError, SettingsError
+from partwise.core.matching import paired_distances
+from partwise.core.objects import Objects
+from partwise.core.plugins import resolve
+from partwise.core.protocols import Dynamics, DynamicsSpec, Loss, unroll
+from partwise.core.settings import setting
+from partwise.data.episodes import Episodes
+from partwise.data.frames import as_frame
+from partwise.data.windows import Windows
+from partwise.dynamics.action_gnn import ActionGnn
+from partwise.dynamics.binding import ActionAttention, Broadcast
+from partwise.dynamics.located import Located
+from partwise.dynamics.losses import SIGMA, aligned_losses
+from partwise.dynamics.transitions import FlatNetwork
+from partwise.methods.howm.ruler import Ruler
+from partwise.methods.model import DiscreteActionSettings, ObjectModel, Signature
+from partwise.perception.motion_slots import MotionSlots
+from partwise.perception.tiles import Tiles
+from partwise.perception.tracking import perceive_clips, track
+from partwise.training.stages import FitStage, GradientStage, Stage
+
+PERCEPTIONS = {"motion-slots": MotionSlots, "tiles": Tiles}
+DYNAMICS = {
+    "action-gnn": ActionGnn,
+    "unbound-gnn": partial(ActionGnn, binding=Broadcast),
+    "flat": partial(ActionGnn, transition=FlatNetwork),
+}
+PLANNERS = {"beam": BeamSearch}
+
+
+@dataclass(frozen=True)
+class HowmSettings(DiscreteActionSettings):
+    perception: str = setting("motion-slots", f"One of {', '.join(PERCEPTIONS)}, or your own as my_package:MyPart.")
+    dynamics: str = setting("action-gnn", f"One of {', '.join(DYNAMICS)}, or your own.")
+    planner: str = setting("beam", f"One of {', '.join(PLANNERS)}, or your own.")
+    slot_steps: int = setting(1000, "Gradient steps for the slots. 0, with `init`, keeps that run's slots.")
+    slot_learning_rate: float = setting(8e-3, "Adam's peak learning rate for the slots.")
+    dynamics_steps: int = setting(3000, "Gradient steps for the dynamics.")
+    dynamics_learning_rate: float = setting(6e-3, "Adam's peak learning rate for the dynamics.")
+    batch_size: int = setting(96, "Rollouts in each step of the dynamics.", least=1)
+    horizon: int = setting(2, "Steps in each of those rollouts.", least=1)
+    state_noise: float = setting(0.05, "Noise on their starting positions, in typical moves.")
+    tracked_frames: int = setting(50_000, "The most frames that the dynamics learns from; it bounds memory.", least=2)
+
+    def build(self, signature: Signature) -> "Howm":
+        return Howm(self, signature)
+
+
+class Howm(ObjectModel):
+    def __init__(self, settings: HowmSettings, signature: Signature) -> None:
+        super().__init__(signature)
+        self.settings = settings
+        self.perception = resolve("perception", settings.perception, PERCEPTIONS)()
+        self.ruler = Ruler()
+        spec = DynamicsSpec(self.perception.appearance_size, 2, signature.actions)
+        self.dynamics = resolve("dynamics", settings.dynamics, DYNAMICS)(spec)
+        self.planner = resolve("planner", settings.planner, PLANNERS)()
+
+    def see(self, frames: Tensor, masks: bool = False) -> Objects:
+        return self.ruler(self.perception(frames, masks))
+
+    def simulator(self, frame_size: tuple[int, int]) -> Dynamics:
+        return Located(self.dynamics, self.ruler.locate, max(frame_size))
+
+    def energy(self, predicted: Objects, actual: Objects) -> Tensor:
+        return paired_distances(predicted, actual) * (0.5 / SIGMA**2)
+
+    # Learning
+
+    def stages(self, episodes: Episodes) -> list[Stage]:
+        settings, sample = self.settings, _spread_sample(episodes, self.settings.tracked_frames)
+
+        @cache
+        def tracks() -> Objects:
+            clips = [episode.frames for episode in sample]
+            return track(perceive_clips(self.perception, clips, self.device), [len(clip) for clip in clips])
+
+        def measure() -> None:
+            steps = Windows(sample, 1)
+            self.ruler.fit(replace(tracks(), appearance=tracks().state)[steps.frame_numbers(np.arange(len(steps)))])
+
+        return [
+            GradientStage(
+                "slots",
+                self.perception,
+                partial(self.perception.teach, [episode.frames for episode in episodes]),
+                settings.slot_steps,
+                settings.slot_learning_rate,
+                weight_decay=0.01,
+                max_gradient_norm=2.0,
+                share=1.5,
+            ),
+            FitStage("tracks", measure),
+            GradientStage(
+                "dynamics",
+                self.dynamics,
+                lambda rng: self._dynamics_loss(sample, self.ruler(tracks())),
+                settings.dynamics_steps,
+                settings.dynamics_learning_rate,
+                weight_decay=0.05,
+                max_gradient_norm=2.0,
+            ),
+        ]
+
+    def _dynamics_loss(self, episodes: Episodes, tracks: Objects) -> Loss:
+        # Shorten the rollouts sooner than lose much of the data to them.
+        lengths = np.array([len(episode) for episode in episodes])
+        horizon = max(h for h in range(1, self.settings.horizon + 1) if lengths[lengths >= h].sum() >= 0.9 * lengths.sum())
+        windows = Windows(episodes, horizon)
+
+        def loss(rng: np.random.Generator) -> dict[str, Tensor]:
+            drawn = windows.draw(self.settings.batch_size, rng)
+            clips = tracks[torch.from_numpy(windows.frame_numbers(drawn)).to(self.device)]  # [B,T+1,K]
+            actions = torch.from_numpy(windows.actions(drawn)).to(self.device)
+            noise = torch.from_numpy(rng.standard_normal(clips.state[:, :1].shape, np.float32)).to(self.device)
+            start = replace(clips[:, :1], state=clips.state[:, :1] + self.settings.state_noise * noise)
+            return aligned_losses(unroll(self.dynamics, start, actions), clips, start.state[:, 0])
+
+        return loss
+
+    # Use
+
+    def can(self, ability: str) -> bool:
+        return self._attention() is not None if ability == "binding" else super().can(ability)
+
+    @torch.no_grad()
+    def binding(self, objects: Objects) -> Tensor:
+        """Objects [B,K] -> [B,N,K]: which slot each library object's actions go to."""
+        if (attention := self._attention()) is None:
+            raise SettingsError("this model's dynamics does not bind actions to slots")
+        return attention.matrix(objects.to(self.device)).cpu()
+
+    def plan(self, frame: Any, goal: Any = None, *, cost: Cost | None = None) -> Plan:
+        """Actions that lead from `frame` to the picture `goal`, or to the least `cost` that the search finds."""
+        plan = self._plan(self._scene(frame), goal, cost, side=max(as_frame(frame).shape[:2]))
+        return replace(plan, objects=plan.objects.to("cpu"))
+
+    def agent(self, seed: int = 0) -> Agent:
+        """Something to `act` for one episode."""
+        side = 0
+
+        def see(frame: Any) -> Objects:
+            nonlocal side
+            side = max(as_frame(frame).shape[:2])
+            return self._scene(frame)
+
+        return Agent(see, lambda *task: self._plan(*task, side=side), self._idle_actions, seed)
+
+    def _scene(self, frame: Any) -> Objects:
+        return self._encode(self._clips(as_frame(frame)[None], axes=1)[0])[0]
+
+    def _plan(self, scene: Objects, goal: Any, cost: Cost | None, mistakes: Sequence[Mistake] = (), *, side: int) -> Plan:
+        if (goal is None) == (cost is None):
+            raise SettingsError("give either a goal picture or a cost")
+        if cost is None:
+            wanted = self._scene(goal)
+            if not (wanted.present.any() and scene.present.any()):
+                raise DataError("no objects were found in the start or in the goal; give pictures like those trained on")
+            cost = picture_cost(scene, wanted)
+        actions = torch.from_numpy(self._addressing(scene)).to(self.device)
+        return self.planner(self.simulator((side, side)), scene, actions, cost, mistakes)
+
+    def _addressing(self, scene: Objects) -> np.ndarray:
+        """The known actions that address an object of scene [K]."""
+        known = self.signature.actions.known()
+        if not self.can("binding"):
+            return known
+        return known[self.binding(scene[None])[0].any(-1).numpy()[self.signature.actions.object_of(known)]]
+
+    @torch.no_grad()
+    def _idle_actions(self, scene: Objects, satisfied: bool) -> np.ndarray:
+        """At the goal, those that disturb the scene least; when stuck, any that may change it."""
+        known = self.signature.actions.known()
+        if not satisfied:
+            return addressing if len(addressing := self._addressing(scene)) else known
+        copies = scene[None, None][torch.zeros(len(known), dtype=torch.long)]
+        after = unroll(self.dynamics, copies, torch.from_numpy(known).to(self.device)[:, None])[0].objects
+        change = (after.state - scene.state).norm(dim=-1).sum(-1).cpu().numpy()
+        return known[change == change.min()]
+
+    def _attention(self) -> ActionAttention | None:
+        return next((part for part in self.dynamics.modules() if isinstance(part, ActionAttention)), None)
+
+
+def _spread_sample(episodes: Episodes, frames: int) -> Episodes:
+    """The episodes, or as many from all over the recording as hold about `frames` frames."""
+    order = np.random.default_rng(0).permutation(len(episodes))
+    before = np.cumsum([0, *(len(episodes[index]) + 1 for index in order[:-1])])
+    return episodes[np.sort(order[before < frames])]

@@ -1,0 +1,175 @@
+"""What every method's model shares: the public calls, which take arrays and return `Objects` on the CPU."""
+
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from partwise.core.actions import ActionLayout
+from partwise.core.errors import DataError
+from partwise.core.layers import device_of
+from partwise.core.objects import Objects
+from partwise.core.protocols import Dynamics, unroll
+from partwise.core.settings import setting
+from partwise.data.episodes import Episodes, as_actions
+from partwise.data.frames import as_array, as_clips, has_channels
+from partwise.perception.background import anything_moves
+from partwise.perception.tracking import in_batches
+from partwise.training.runs import Run
+from partwise.training.stages import Stage
+
+ABILITIES = ("encode", "perceive", "predict", "plan", "binding")
+ROLLOUT_BATCH = 512
+
+
+@dataclass(frozen=True)
+class Signature:
+    """What a model must know of its data in order to be built. It is stored with the run."""
+
+    frame_size: tuple[int, int]
+    actions: ActionLayout
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @staticmethod
+    def from_json(stored: dict[str, Any]) -> "Signature":
+        return Signature(tuple(stored["frame_size"]), ActionLayout(**stored["actions"]))
+
+
+class Method(Protocol):
+    """A frozen dataclass of settings, which knows how to build its model."""
+
+    def signature(self, episodes: Episodes) -> Signature:
+        """Check that the method can learn from the episodes, and describe them."""
+
+    def build(self, signature: Signature) -> "WorldModel": ...
+
+
+@dataclass(frozen=True)
+class DiscreteActionSettings:
+    """The settings of any method whose actions name an object and a verb."""
+
+    verbs: int = setting(0, "Verbs an object: action = verbs × object + verb. 0 is 4 where the actions fit that.")
+
+    def signature(self, episodes: Episodes) -> Signature:
+        actions, space = episodes.discrete_actions(), episodes.action_space
+        if not anything_moves([episode.frames for episode in episodes]):
+            raise DataError("nothing moves in this recording, so there is nothing to learn; record actions that move things")
+        count = int(space.start + space.n) if hasattr(space, "n") and hasattr(space, "start") else None
+        return Signature(episodes.frame_size, ActionLayout.of(actions, count, self.verbs))
+
+
+class WorldModel(nn.Module, ABC):
+    """Encodes frames and imagines what actions do to the encoding."""
+
+    dynamics: Any
+    run: Run
+    """The folder that it was trained in or loaded from."""
+
+    def __init__(self, signature: Signature) -> None:
+        super().__init__()
+        self.signature = signature
+
+    @abstractmethod
+    def stages(self, episodes: Episodes) -> list[Stage]: ...
+
+    @abstractmethod
+    def see(self, frames: Tensor, masks: bool = False) -> Objects:
+        """frames [B,H,W,3] uint8 on the model's device -> what its dynamics starts from, [B,K]."""
+
+    @abstractmethod
+    def energy(self, predicted: Objects, actual: Objects) -> Tensor:
+        """[P,K], [Q,J] -> [P,Q]: how unlike each prediction is to each encoded frame."""
+
+    def simulator(self, frame_size: tuple[int, int]) -> Dynamics:
+        """The dynamics, for scenes seen in frames of this size."""
+        return self.dynamics
+
+    @property
+    def device(self) -> torch.device:
+        return device_of(self)
+
+    def can(self, ability: str) -> bool:
+        return hasattr(self, ability)
+
+    def encode(self, frames: Any) -> Objects:
+        """frames [B,H,W,3] -> Objects [B,K]. Unless the model can also perceive, only `state` means anything."""
+        return self._encode(self._clips(frames, axes=1)[0]).to("cpu")
+
+    @torch.no_grad()
+    def imagine(self, frames: Any, actions: Any, past_actions: Any = None) -> Objects:
+        """frames [B,H,W,3] or [B,C,H,W,3], actions [B,T] -> the encodings [B,T,K] after each action."""
+        frames = as_array(frames, "frames")
+        is_context = frames.ndim == 5 or (frames.ndim == 4 and not has_channels(frames.shape))
+        clips = self._clips(frames, axes=2) if is_context else self._clips(frames, axes=1)[0][:, None]
+        count, length = len(clips), len(clips[0])
+        actions = self._actions(actions, count)
+        past = None if past_actions is None or length == 1 else self._actions(past_actions, count, length - 1)
+        context = self._encode(np.concatenate(clips) if is_context else clips[:, 0]).map(  # type: ignore[call-overload]
+            lambda field: field.unflatten(0, (count, length))
+        )
+        simulator, futures = self.simulator(clips[0].shape[1:3]), []
+        for start in range(0, count, ROLLOUT_BATCH):
+            rows = slice(start, start + ROLLOUT_BATCH)
+            outcomes = unroll(simulator, context[rows], actions[rows], None if past is None else past[rows])
+            futures.append([outcome.objects for outcome in outcomes])
+        return _join_rollouts(futures).to("cpu")
+
+    @torch.no_grad()
+    def _encode(self, frames: np.ndarray, masks: bool = False) -> Objects:
+        return Objects.cat([self.see(batch, masks) for batch in in_batches([frames], self.device)])
+
+    def _clips(self, frames: Any, axes: int) -> list[np.ndarray]:
+        """Frames with one or two leading axes, as clean clips."""
+        frames = as_array(frames, "frames")
+        if frames.ndim == 3 and has_channels(frames.shape) and frames.shape[-1] <= 4:
+            raise DataError(f"expected a batch of frames [B,H,W,3], found shape {list(frames.shape)}; add [None]")
+        clips = as_clips([frames] if axes == 1 else frames)
+        (height, width), (usual_height, usual_width) = clips[0].shape[1:3], self.signature.frame_size
+        if abs(height * usual_width / (width * usual_height) - 1) > 0.02:
+            raise DataError(
+                f"frames of {height}×{width} pixels have other proportions than the {usual_height}×{usual_width} "
+                "that the model was trained on; give it the same view"
+            )
+        return clips
+
+    def _actions(self, actions: Any, count: int, steps: int | None = None) -> Tensor:
+        given = as_array(actions, "actions")
+        rows = as_actions(given) if given.ndim > 1 and given.size else []
+        if len(rows) != count or rows[0].ndim != 1 or rows[0].dtype.kind != "i" or steps not in (None, len(rows[0])):
+            expected = f"[{count},{steps or 'T'}]"
+            raise DataError(f"expected whole-number actions {expected} for these frames, found {list(given.shape)}")
+        self.signature.actions.require_known(table := np.stack(rows))
+        return torch.from_numpy(table).to(self.device)
+
+
+class ObjectModel(WorldModel):
+    """A world model whose slots are objects with positions."""
+
+    def perceive(self, frames: Any, masks: bool = False) -> Objects:
+        """frames [B,H,W,3] -> Objects [B,K]."""
+        return self._encode(self._clips(frames, axes=1)[0], masks).to("cpu")
+
+    def predict(self, frames: Any, actions: Any, past_actions: Any = None) -> Objects:
+        """frames [B,H,W,3] or [B,C,H,W,3], actions [B,T] -> Objects [B,T,K], the scene after each action.
+
+        Slot k is slot k of `perceive` on the last frame given.
+        """
+        return self.imagine(frames, actions, past_actions)
+
+
+def _join_rollouts(batches: list[list[Objects]]) -> Objects:
+    """Batches of T steps [B,K] -> [ΣB,T,K]. What no step changed is shared over time, not copied."""
+
+    def join(name: str) -> Tensor:
+        rollouts = [[getattr(step, name) for step in steps] for steps in batches]
+        if all(field is fields[0] for fields in rollouts for field in fields):
+            once = torch.cat([fields[0] for fields in rollouts])[:, None]
+            return once.expand(-1, len(batches[0]), *once.shape[2:])
+        return torch.cat([torch.stack(fields, dim=1) for fields in rollouts])
+
+    return Objects(join("position"), join("present"), join("appearance"), join("state"))

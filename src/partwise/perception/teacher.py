@@ -1,0 +1,133 @@
+"""The motion teacher: objects that motion cut out, recombined into new scenes whose masks are therefore known.
+
+It uses no labels, and teaches any network that should find objects in one still frame.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from partwise.core.errors import DataError
+from partwise.core.progress import say
+from partwise.perception.background import MAX_SIDE, Background, estimate_background
+from partwise.perception.cutouts import Cutout, find_cutouts
+from partwise.perception.images import Size, scaled
+
+OBJECT_SIDE = 11
+"""Frames are shrunk until a typical object is about this wide: it keeps its shape, and small networks see it whole."""
+
+SCENE_SIDE = 52
+"""Lessons are crops of at most this size, so that their cost does not grow with the frame."""
+
+MOST_OBJECTS = 8
+FEW_CUTOUTS = 40
+
+
+@dataclass(frozen=True)
+class Scenes:
+    images: np.ndarray
+    """[B,h,w,3] uint8."""
+    labels: np.ndarray
+    """[B,h,w] int64: the object seen at each pixel, or -1."""
+    centres: np.ndarray
+    """[B,K,2] float32: x, y of each whole object, hidden parts included."""
+    present: np.ndarray
+    """[B,K] bool: whether enough of it shows to be found."""
+
+
+@dataclass(frozen=True)
+class MotionTeacher:
+    background: Background
+    cutouts: Sequence[Cutout]
+
+    @staticmethod
+    def study(clips: Sequence[np.ndarray], rng: np.random.Generator) -> "MotionTeacher":
+        """Learn from clips [T,H,W,3] uint8 of a fixed camera."""
+        frame_size = clips[0].shape[1:3]
+        teacher = _study_at(clips, scaled(frame_size, MAX_SIDE / max(frame_size)), rng)
+        if teacher.object_side > 1.25 * OBJECT_SIDE:
+            teacher = _study_at(clips, scaled(teacher.size, OBJECT_SIDE / teacher.object_side), rng)
+        caution = "; that is few, so record more play if objects are missed" if len(teacher.cutouts) < FEW_CUTOUTS else ""
+        say(f"motion cut out {len(teacher.cutouts)} objects at {teacher.size[0]}×{teacher.size[1]} pixels{caution}")
+        return teacher
+
+    @property
+    def size(self) -> Size:
+        """The size that frames must be shrunk to, to look like the lessons."""
+        return self.background.image.shape[:2]
+
+    @property
+    def object_side(self) -> float:
+        """The side of a square with a typical object's area."""
+        return float(np.median([cutout.opacity.sum() for cutout in self.cutouts]) ** 0.5)
+
+    @property
+    def reach(self) -> float:
+        """Half the side of a square that holds nearly any object."""
+        return float(np.quantile([max(cutout.mask.shape) for cutout in self.cutouts], 0.9)) / 2 + 1
+
+    def scenes(self, count: int, rng: np.random.Generator) -> Scenes:
+        images, labels, centres, present = map(np.stack, zip(*(self._scene(rng) for _ in range(count)), strict=True))
+        if self.background.noise > 0.5:
+            # The cut-outs still carry the noise that they were seen with.
+            images += (labels < 0)[..., None] * self.background.noise * rng.standard_normal(images.shape, np.float32)
+        return Scenes(images.round().clip(0, 255).astype(np.uint8), labels, centres, present)
+
+    def _scene(self, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+        image, labels = self.background.image.copy(), np.full(self.size, -1)
+        centres, areas = np.zeros((MOST_OBJECTS, 2), np.float32), np.full(MOST_OBJECTS, np.inf)
+        placed = self._arrange(rng)
+        for label, (cutout, (top, left)) in enumerate(placed):
+            box = slice(top, top + cutout.mask.shape[0]), slice(left, left + cutout.mask.shape[1])
+            colours = cutout.colours[..., rng.permutation(3)] if rng.random() < 0.2 else cutout.colours
+            image[box] += cutout.opacity[..., None] * (colours - image[box])
+            labels[box][cutout.mask] = label
+            centres[label], areas[label] = cutout.centre + np.array([left, top]), cutout.mask.sum()
+        # Crop around an object, so that lessons on large frames are not mostly empty.
+        height, width = (min(side, SCENE_SIDE) for side in self.size)
+        wanted = centres[rng.integers(len(placed))][::-1] - rng.uniform(0.2, 0.8, 2) * (height, width)
+        top, left = wanted.clip(0, (self.size[0] - height, self.size[1] - width)).astype(int)
+        image, labels = image[top : top + height, left : left + width], labels[top : top + height, left : left + width]
+        centres -= left, top
+        visible = np.bincount(labels.ravel() + 1, minlength=MOST_OBJECTS + 1)[1:]
+        return image, labels, centres, visible >= 0.1 * areas
+
+    def _arrange(self, rng: np.random.Generator) -> list[tuple[Cutout, tuple[int, int]]]:
+        """Cut-outs and their corners, farthest first.
+
+        Half of the scenes leave objects where they were seen, which reproduces the recording's own perspective and
+        occlusions. The rest put them anywhere, mostly against each other.
+        """
+        as_seen, wanted = rng.random() < 0.5, rng.integers(2, MOST_OBJECTS + 1)
+        placed: list[tuple[Cutout, tuple[int, int]]] = []
+        spots: list[complex] = []
+        for index, nearby, across, down in zip(
+            rng.integers(len(self.cutouts), size=3 * wanted).tolist(), *rng.random((3, 3 * wanted)).tolist(), strict=True
+        ):
+            cutout = self.cutouts[index]
+            (height, width), (top, left), centre = cutout.mask.shape, cutout.corner, complex(*cutout.centre)
+            if not as_seen:
+                corner = complex(across * (self.size[1] - width + 1), down * (self.size[0] - height + 1))
+                if spots and nearby < 0.6:
+                    corner = spots[-1] - centre + (0.5 + 0.7 * down) * max(height, width) * 1j ** (4 * across)
+                top = min(max(int(corner.imag), 0), self.size[0] - height)
+                left = min(max(int(corner.real), 0), self.size[1] - width)
+            spot = complex(left, top) + centre
+            if all(abs(spot - other) > 0.35 * min(height, width) for other in spots):
+                placed.append((cutout, (top, left)))
+                spots.append(spot)
+            if len(placed) == wanted:
+                break
+        # Lower in the picture is nearer, in all but the few scenes that guard against a view where it is not.
+        return placed if rng.random() < 0.15 else sorted(placed, key=lambda it: it[1][0] + it[0].centre[1])
+
+
+def _study_at(clips: Sequence[np.ndarray], size: Size, rng: np.random.Generator) -> MotionTeacher:
+    background = estimate_background(clips, size, rng)
+    if not (cutouts := find_cutouts(clips, background, rng)):
+        raise DataError(
+            "nothing moves as a separate piece against a fixed background, so motion shows no objects; "
+            "record more play with a fixed camera, or learn without motion (preset 'published')"
+        )
+    return MotionTeacher(background, cutouts)

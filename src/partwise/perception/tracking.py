@@ -1,0 +1,55 @@
+"""Perceive whole clips, and keep each object in one slot from frame to frame."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from partwise.core.matching import assign, identity
+from partwise.core.objects import Objects
+from partwise.core.progress import progress
+
+BATCH_PIXELS = 64 * 50 * 50
+NEARNESS = 100
+"""Between consecutive frames, a jump across a fifth of the frame counts about as much as a clearly different colour."""
+
+
+def in_batches(clips: Iterable[np.ndarray], device: torch.device) -> Iterator[Tensor]:
+    """The frames of clips [T,H,W,3], end to end, as batches that are small enough for the cache."""
+    batch: list[np.ndarray] = []
+    for frame in (frame for clip in clips for frame in clip):
+        batch.append(frame)
+        if len(batch) * frame.shape[0] * frame.shape[1] >= BATCH_PIXELS * (1 if device.type == "cpu" else 16):
+            yield torch.from_numpy(np.stack(batch)).to(device)
+            batch = []
+    if batch:
+        yield torch.from_numpy(np.stack(batch)).to(device)
+
+
+@torch.no_grad()
+def perceive_clips(perceive: Callable[[Tensor], Objects], clips: Sequence[np.ndarray], device: torch.device) -> Objects:
+    """Objects [F,K] for all F frames of the clips, end to end."""
+    found, done = [], 0
+    with progress("perceiving", sum(map(len, clips))) as update:
+        for frames in in_batches(clips, device):
+            found.append(perceive(frames))
+            update(done := done + len(frames))
+    return Objects.cat(found)
+
+
+def track(objects: Objects, lengths: Sequence[int]) -> Objects:
+    """Reorder the slots of Objects [F,K], clips of `lengths` end to end, so that each follows one object."""
+    # A few frames with a crowd of false objects must not make every frame wide.
+    slots = max(int(np.quantile(objects.present.sum(-1).cpu().numpy(), 0.995, method="higher")), 1)
+    objects = objects.compact()[:, :slots]
+    keys, present = identity(objects, NEARNESS).cpu().numpy(), objects.present.cpu().numpy()
+    orders, starts = np.empty(present.shape, np.int64), set(np.cumsum([0, *lengths]).tolist())
+    for frame, (key, there) in enumerate(zip(keys, present, strict=True)):
+        if frame in starts:
+            last_seen, known = key.copy(), there.copy()
+        order = orders[frame] = assign(((last_seen[:, None] - key) ** 2).sum(-1), known, there)
+        # A slot remembers its object while that is hidden.
+        seen = there[order]
+        last_seen[seen], known = key[order[seen]], known | seen
+    return objects.reorder(torch.from_numpy(orders).to(objects.present.device))

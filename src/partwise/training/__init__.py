@@ -1,0 +1,1 @@
+"""Stages, run folders, checkpoints, resuming and devices."""

@@ -1,0 +1,136 @@
+"""Record episodes from a world."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+import psutil
+from gymnasium.vector import AutoresetMode, VectorEnv
+
+from partwise.core.errors import SettingsError
+from partwise.core.progress import progress
+from partwise.core.settings import require_number
+from partwise.data.episodes import SERIES, TRUTH_PREFIX, Episodes
+from partwise.worlds.make import World, make_visual_world
+
+EPISODES, STEPS = 500, 20
+
+Policy = Callable[[np.ndarray], Any]
+Take = dict[str, Any]
+"""One finished episode's arrays by name."""
+
+
+def collect(
+    world: World,
+    episodes: int = EPISODES,
+    steps: int = STEPS,
+    seed: int = 0,
+    env_kwargs: Mapping[str, Any] | None = None,
+    policy: Policy | None = None,
+) -> Episodes:
+    """Record `episodes` episodes of at most `steps` steps.
+
+    `policy(frame)` chooses the actions. By default that is the world's own random play, or uniform actions.
+    """
+    episodes, steps = require_number("episodes", episodes), require_number("steps", steps)
+    seed, takes = require_number("seed", seed, least=0), list[Take]()
+    with closing(make_visual_world(world, env_kwargs)) as env, progress("collecting", episodes) as update:
+        env.action_space.seed(seed)
+        play = _play_many if isinstance(env, VectorEnv) else _play_one
+        for take in itertools.islice(play(env, policy, steps, seed), episodes):
+            if not takes:
+                _require_room(take, episodes)
+            takes.append(take)
+            update(len(takes))
+    columns = {name: [take[name] for take in takes] for name in takes[0] if all(name in take for take in takes)}
+    truth = {name.removeprefix(TRUTH_PREFIX): columns.pop(name) for name in list(columns) if TRUTH_PREFIX in name}
+    return Episodes.from_arrays(
+        **columns,
+        truth=truth,
+        action_space=getattr(env, "single_action_space", env.action_space),
+        fps=env.metadata.get("render_fps"),
+        env_id=world if isinstance(world, str) else None,
+        env_kwargs=dict(env_kwargs or {}),
+    )
+
+
+def random_policy(env: Any, seed: int) -> Policy:
+    """The world's own random play if it brings one, and uniform actions if not."""
+    if hasattr(env.unwrapped, "random_play") and env.action_space == env.unwrapped.action_space:
+        rng = np.random.default_rng([seed, 1])
+        return lambda frame: env.unwrapped.random_play(rng)
+    env.action_space.seed(seed)
+    return lambda frame: env.action_space.sample()
+
+
+class _Recorder:
+    """One episode in the making. It copies what it is given, as worlds may reuse their buffers."""
+
+    def __init__(self, frame: np.ndarray, info: Mapping[str, Any]) -> None:
+        self.series: dict[str, list] = defaultdict(list)
+        self._see(frame, info)
+
+    def add(self, action: Any, frame: np.ndarray, reward: float, info: Mapping[str, Any]) -> None:
+        self.series["actions"].append(np.array(action))
+        self.series["rewards"].append(float(reward))
+        if "cost" in info:
+            self.series["costs"].append(float(info["cost"]))
+        self._see(frame, info)
+
+    def __len__(self) -> int:
+        return len(self.series["frames"]) - 1
+
+    def finish(self, terminated: bool, truncated: bool) -> Take:
+        whole = {name: rows for name, rows in self.series.items() if len(rows) == len(self) + SERIES.get(name, 1)}
+        ending = {"terminated": bool(terminated), "truncated": bool(truncated or not terminated)}
+        return {name: np.array(rows) for name, rows in whole.items()} | ending
+
+    def _see(self, frame: np.ndarray, info: Mapping[str, Any]) -> None:
+        self.series["frames"].append(np.array(frame))
+        for name, value in info.get("truth", {}).items():
+            self.series[TRUTH_PREFIX + name].append(np.array(value))
+
+
+def _play_one(env: Any, policy: Policy | None, steps: int, seed: int) -> Iterator[Take]:
+    policy = policy or random_policy(env, seed)
+    frame, info = env.reset(seed=seed)
+    while True:
+        recorder, terminated, truncated = _Recorder(frame, info), False, False
+        while not (terminated or truncated) and len(recorder) < steps:
+            action = policy(frame)
+            frame, reward, terminated, truncated, info = env.step(action)
+            recorder.add(action, frame, reward, info)
+        yield recorder.finish(terminated, truncated)
+        frame, info = env.reset()
+
+
+def _play_many(envs: VectorEnv, policy: Policy | None, steps: int, seed: int) -> Iterator[Take]:
+    """A vector of worlds may reset itself; the last frame of an episode is kept, and no step crosses a reset."""
+    mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+    frames, _ = envs.reset(seed=seed)
+    recorders: list[_Recorder | None] = [_Recorder(frame, {}) for frame in frames]
+    while True:
+        actions = np.array([policy(frame) for frame in frames]) if policy else envs.action_space.sample()
+        frames, rewards, terminated, truncated, info = envs.step(actions)
+        ended = terminated | truncated
+        last = [info["final_obs"][i] if ended[i] and "final_obs" in info else frame for i, frame in enumerate(frames)]
+        last = [np.array(frame) for frame in last]
+        if mode is AutoresetMode.DISABLED and ended.any():
+            frames, _ = envs.reset(options={"reset_mask": ended})
+        for i, recorder in enumerate(recorders):
+            if recorder is not None:
+                recorder.add(actions[i], last[i], rewards[i], {})
+                if not ended[i] and len(recorder) < steps:
+                    continue
+                yield recorder.finish(terminated[i], truncated[i])
+            # In NEXT_STEP mode the coming step is only the reset.
+            recorders[i] = None if ended[i] and mode is AutoresetMode.NEXT_STEP else _Recorder(frames[i], {})
+
+
+def _require_room(take: Take, episodes: int) -> None:
+    needed, free = episodes * sum(np.asarray(values).nbytes for values in take.values()), psutil.virtual_memory().available
+    if needed > free:
+        raise SettingsError(f"{episodes} episodes need {needed / 1e9:.0f} GB of memory and {free / 1e9:.0f} GB is free")

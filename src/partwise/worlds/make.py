@@ -1,0 +1,67 @@
+"""Open a world from its id or from a function that makes it, so that its observations are frames."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import parse_env_id
+
+from partwise.core.errors import SettingsError, unknown
+from partwise.worlds import WORLDS
+
+World = str | Callable[..., Any]
+
+
+def names_a_world(source: object) -> bool:
+    """Whether `source` is meant as a world and not as a recording."""
+    if not isinstance(source, str):
+        return callable(source)
+    if Path(source).exists():
+        return False
+    try:
+        namespace, name, version = parse_env_id(source.rpartition(":")[2])
+    except gymnasium.error.Error:
+        return False
+    ours = {parse_env_id(world)[1].lower() for world in WORLDS}
+    return version is not None or namespace == "partwise" or (namespace is None and name.lower() in ours)
+
+
+def make_world(world: World, env_kwargs: Mapping[str, Any] | None = None) -> Any:
+    """A Gymnasium environment, or a vector of them if the function makes one."""
+    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        os.environ.setdefault("MUJOCO_GL", "egl")  # MuJoCo's default needs a window
+    if callable(world):
+        return world(**env_kwargs or {})
+    try:
+        return gymnasium.make(world, **env_kwargs or {})
+    except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
+        raise unknown("world", world, gymnasium.registry) from error
+    except TypeError as error:
+        raise SettingsError(f"{world} does not take these arguments: {str(error).split(' was raised')[0]}") from error
+    except (gymnasium.error.Error, ImportError) as error:
+        raise SettingsError(f"cannot open the world {world!r}: {error}") from error
+
+
+def shows_frames(space: gymnasium.Space) -> bool:
+    return isinstance(space, gymnasium.spaces.Box) and len(space.shape) >= 2
+
+
+def make_visual_world(world: World, env_kwargs: Mapping[str, Any] | None = None) -> Any:
+    """As `make_world`; a world that observes its state is rendered instead."""
+    env = make_world(world, env_kwargs)
+    if shows_frames(getattr(env, "single_observation_space", env.observation_space)):
+        return env
+    if isinstance(world, str) and env.render_mode is None and "rgb_array" in env.metadata.get("render_modes", ()):
+        env.close()
+        env = make_world(world, {**(env_kwargs or {}), "render_mode": "rgb_array"})
+    if env.render_mode != "rgb_array" or not isinstance(env, gymnasium.Env):
+        raise SettingsError("the world's observations are not frames; make it with render_mode='rgb_array'")
+    try:
+        return gymnasium.wrappers.AddRenderObservation(env)
+    except Exception as error:  # graphics libraries each fail in a way of their own
+        raise SettingsError(
+            f"the world cannot render here ({error}); without a display, MuJoCo needs EGL: apt install libegl1"
+        ) from error
