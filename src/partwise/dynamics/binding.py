@@ -13,6 +13,9 @@ WIDTH = 96
 NOBODY = math.log(0.25)
 """The logit of binding to no slot, against 0 for a slot that surely is the object named."""
 
+SHARPNESS = 4
+"""Training binds softly and use binds to one slot; this makes the two agree once the binding is learned."""
+
 Prepared = tuple[Tensor, ...]
 """What a binding works out once for a scene, as appearances do not change."""
 
@@ -34,7 +37,7 @@ class ActionAttention(nn.Module):
         fit = (naming - naming.amax(1, keepdim=True))[:, :-1].masked_fill(~objects.present[:, None], -1e4)
         # Unlike the paper's, a row may bind to nobody, as most of the library is absent from any one scene.
         logits = nn.functional.pad(fit, (0, 1), value=NOBODY)
-        claim = logits.log_softmax(-1)[..., :-1]
+        claim = (SHARPNESS * logits).log_softmax(-1)[..., :-1]
         slots = torch.arange(objects.slots, device=fit.device)
         binding = claim.exp() if self.training else (logits.argmax(-1, keepdim=True) == slots).float()
         effects = self.effects(objects.appearance).unflatten(-1, (self.actions.verbs, -1)).transpose(1, 2)

@@ -6,6 +6,9 @@ from torch import Tensor, nn
 from partwise.core.errors import DataError
 from partwise.core.layers import mlp, normed_mlp
 
+CPU_BLOCK = 4_000_000
+"""Edge activations at a time. Larger blocks are mapped afresh on every step, which costs more than the arithmetic."""
+
 
 class RelativeGraph(nn.Module):
     """A permutation-equivariant GNN whose edges see relative states and both ends' actions.
@@ -52,9 +55,14 @@ class SummingGraph(nn.Module):
         super().__init__()
         self.edge = normed_mlp(2 * state_size, width, width)
         self.node = normed_mlp(state_size + code_size + width, width, state_size)
+        self.width = width
 
     def forward(self, state: Tensor, code: Tensor) -> Tensor:
         """-> the change of state [B,K,S]."""
+        scenes = max(CPU_BLOCK // (state.shape[1] ** 2 * self.width), 1) if state.is_cpu else len(state)
+        return torch.cat(list(map(self._change, state.split(scenes), code.split(scenes))))
+
+    def _change(self, state: Tensor, code: Tensor) -> Tensor:
         others = state.shape[1] - 1
         senders = [state.roll(shift, dims=1) for shift in range(1, others + 1)]
         pairs = torch.stack([torch.cat([state, sender], dim=-1) for sender in senders or [state]], dim=2)[:, :, :others]

@@ -53,9 +53,12 @@ class ReconstructionSlots(nn.Module):
         def loss(rng: np.random.Generator) -> dict[str, Tensor]:
             frames = torch.from_numpy(np.stack(draw_frames(clips, self.batch_size, rng))).to(device_of(self))
             images = as_images(frames, SIZE)
-            colours, shares = self._decode(self._encode(images, len(images), rng))
+            slots = self._encode(images, len(images), rng)
+            # On a CPU, decoding a few frames at a time stays in the cache.
+            decoded = map(self._decode, slots.split(32 if slots.is_cpu else len(slots)))
+            drawn = torch.cat([(colours * shares[..., None, :]).sum(1) for colours, shares in decoded])
             target = functional.pixel_unshuffle(images, 5).permute(0, 2, 3, 1).unflatten(-1, (3, 25))
-            return {"reconstruction": functional.mse_loss((colours * shares[..., None, :]).sum(1), target)}
+            return {"reconstruction": functional.mse_loss(drawn, target)}
 
         return loss
 
