@@ -64,7 +64,7 @@ def train(
     settings, run, where = configure(preset_of(method, preset), changes), Run(out), pick_device(device)
     seed = require_number("seed", seed, least=0)
     minutes = None if minutes is None else require_number("minutes", minutes, float, least=0.001)
-    episodes = _episodes(data, env_kwargs, seed)
+    episodes = collect(data, seed=seed, env_kwargs=env_kwargs) if names_a_world(data) else as_episodes(data, env_kwargs)
     training, held_out = hold_out(episodes)
     training = training.without_truth()
     signature = settings.signature(training)
@@ -88,11 +88,11 @@ def train(
             "data": _describe(data, episodes, training),
         }
         with run.writing():
-            if (config := _open(run, json.loads(json.dumps(config, default=str)), model, stages)) is not None:
+            if (opened := _open(run, json.loads(json.dumps(config, default=str)), model, stages)) is not None:
                 say(f"training {method} on {len(training)} episodes, {len(held_out)} held out; {signature.actions}")
                 if held_out and not run.held_out_folder.exists():
                     held_out.save(run.held_out_folder)
-                Trainer(model, run, config, callback).train(stages)
+                Trainer(model, run, opened, callback).train(stages)
     model.run = run
     return model.eval()
 
@@ -119,13 +119,12 @@ def load(run: PathLike, *, device: str = "cpu", allow: Collection[str] = (), unf
     return model.to(pick_device(device)).eval()
 
 
-def _episodes(data: Any, env_kwargs: Mapping[str, Any] | None, seed: int) -> Episodes:
-    if names_a_world(data):
-        return collect(data, seed=seed, env_kwargs=env_kwargs)
+def as_episodes(data: Source, env_kwargs: Mapping[str, Any] | None = None) -> Episodes:
+    """A source that is not a world."""
     if env_kwargs:
         raise SettingsError("arguments for a world were given with a recording; leave them out")
     if not isinstance(data, Episodes | str | Path):
-        raise SettingsError(f"cannot train on a {type(data).__name__}; wrap arrays with Episodes.from_arrays")
+        raise SettingsError(f"cannot read episodes from a {type(data).__name__}; wrap arrays with Episodes.from_arrays")
     return data if isinstance(data, Episodes) else load_episodes(data)
 
 

@@ -20,11 +20,13 @@ class Agent:
     def __init__(
         self,
         see: Callable[[Any], Objects],
-        plan: Callable[[Objects, Any, Cost | None, Sequence[Mistake]], Plan],
+        plan: Callable[[Any, Objects, Any, Cost | None, Sequence[Mistake]], Plan],
         idle: Callable[[Objects, bool], np.ndarray],
         seed: int,
     ) -> None:
-        """`see(frame)` gives a scene [K]; `idle(scene, satisfied)` gives actions for when the plan is empty."""
+        """`see(frame)` gives a scene [K], `plan(frame, scene, goal, cost, mistakes)` a plan from it, and
+        `idle(scene, satisfied)` the actions to choose from when that plan is empty.
+        """
         self._see, self._plan, self._idle, self._rng = see, plan, idle, np.random.default_rng(seed)
         self._goal: np.ndarray | None = None
         self._cost: Cost | None = None
@@ -43,7 +45,7 @@ class Agent:
         if cost is not self._cost or not np.array_equal(np.asarray(goal), np.asarray(self._goal)):
             self._goal, self._cost, self._ahead = None if goal is None else np.asarray(goal).copy(), cost, []
         if not self._ahead:
-            plan = self._plan(scene, goal, cost, self._mistakes)
+            plan = self._plan(frame, scene, goal, cost, self._mistakes)
             self._ahead = [(action, plan.objects[step]) for step, action in enumerate(plan.actions.tolist())]
             self.plans += 1
             if not self._ahead:

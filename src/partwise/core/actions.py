@@ -65,7 +65,8 @@ class ActionLayout:
 
         `verbs` = 0 asks for the usual number where the actions fit it, and no split otherwise.
         """
-        seen = np.unique(np.concatenate(episodes))
+        if not len(seen := np.unique(np.concatenate(episodes))):
+            raise DataError("the recording has no steps; an episode needs at least two frames")
         size = count or int(seen[-1]) + 1
         if seen[0] < 0 or size > MAX_ACTIONS:
             raise DataError(f"actions must lie between 0 and {MAX_ACTIONS - 1}, found {seen[0]} to {size - 1}")

@@ -8,8 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from partwise.core.errors import SettingsError
+
 PathLike = str | os.PathLike[str]
 PARTIAL = ".partial"
+MARK = "made by partwise"
+"""Stands near the start of every picture, page and table that we write, so that we replace no file but our own."""
 
 
 @contextmanager
@@ -40,6 +44,17 @@ def write_json(path: Path, content: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def require_replaceable(path: PathLike) -> Path:
+    """`path`, if a picture or a page can be written there without losing somebody else's file."""
+    if (path := Path(path)).is_file():
+        with path.open("rb") as file:
+            if not (start := file.read(2048)) or MARK.encode() in start:
+                return path
+    if path.exists():
+        raise SettingsError(f"{path} already holds something else; choose another --out")
+    return path
 
 
 def is_vacant(path: Path) -> bool:

@@ -1,6 +1,6 @@
 """Layers that several parts share."""
 
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import torch
 from torch import Tensor, nn
@@ -24,4 +24,4 @@ def pixel_grid(height: int, width: int, device: torch.device) -> Tensor:
 
 
 def device_of(module: nn.Module) -> torch.device:
-    return next(iter([*module.parameters(), *module.buffers()])).device
+    return next(chain(module.parameters(), module.buffers(), [torch.empty(0)])).device

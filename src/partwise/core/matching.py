@@ -15,12 +15,13 @@ NEARNESS = 1e-3
 
 
 def assign(cost: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """cost [K,K] and which rows [K] and columns [K] are in use -> [K], each row's column in the cheapest pairing."""
-    return linear_sum_assignment(np.where(rows[:, None] & columns, cost, UNPAIRED))[1]
+    """cost [...,K,K] and the rows and columns [...,K] in use -> [...,K]: each row's column in the cheapest pairing."""
+    tables = np.where(rows[..., None] & columns[..., None, :], cost.clip(max=UNPAIRED / 100), UNPAIRED).astype(float)
+    return np.reshape([linear_sum_assignment(table)[1] for table in tables.reshape(-1, *cost.shape[-2:])], rows.shape)
 
 
 def align(scene: Objects, reference: Objects, nearness: float = NEARNESS) -> Objects:
-    """Reorder scene [J] so that its slot k is the same object as slot k of reference [K]. Extra objects come last."""
+    """Reorder scene [...,J] so that its slot k is the object in slot k of reference [...,K]. Extra ones come last."""
     scene, reference = scene.pad(reference.slots), reference.pad(scene.slots)
     cost = torch.cdist(identity(reference, nearness), identity(scene, nearness)).square()
     order = assign(cost.cpu().numpy(), reference.present.cpu().numpy(), scene.present.cpu().numpy())

@@ -31,7 +31,9 @@ def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[..., No
     """Yields `update(done, note="")`. A terminal gets a bar; a log gets a line now and then."""
     columns = TextColumn(label, markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     live = _console.is_terminal and not _console.quiet
-    with Progress(*columns, TextColumn("{task.description}"), console=_console, transient=True, disable=not live) as bar:
+    with Progress(
+        *columns, TextColumn("{task.description}"), console=_console, transient=True, disable=not live
+    ) as bar:
         task, logged = bar.add_task("", total=total, completed=done), time.monotonic()
 
         def update(done: int, note: str = "") -> None:

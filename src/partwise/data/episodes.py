@@ -113,12 +113,12 @@ class Episodes:
     def save(self, path: PathLike) -> Path:
         """Write the native format to a new folder. Other content at `path` is never overwritten."""
         folder, rows = Path(path), [episode.arrays() for episode in self]
-        details = {"action_space": space_to_json(self.action_space), "fps": self.fps}
+        details: dict[str, Any] = {"action_space": space_to_json(self.action_space), "fps": self.fps}
         details |= {"env_id": self.env_id, "env_kwargs": dict(self.env_kwargs)}
         if is_vacant(folder):
             native.write(folder, rows, details)
         elif not native.holds(folder, rows):
-            raise DataError(f"{folder} already holds something else; choose another place or remove it")
+            raise native.taken(folder)
         return folder
 
     def __len__(self) -> int:
@@ -156,13 +156,21 @@ class Episodes:
     def fingerprint(self) -> str:
         return hashlib.sha256("".join(episode.digest for episode in self).encode()).hexdigest()[:16]
 
+    @property
+    def action_count(self) -> int | None:
+        """One more than the highest action of a discrete action space, if that is known."""
+        space = self.action_space
+        return int(space.start + space.n) if isinstance(space, gymnasium.spaces.Discrete) else None
+
     def discrete_actions(self) -> list[np.ndarray]:
         """Each episode's actions [T], for methods that need one whole number a step."""
         actions = [episode.actions for episode in self if episode.actions is not None]
         if len(actions) < len(self):
             raise DataError("the recording has no actions, and this method needs one whole number a step")
         if any(steps.ndim != 1 or steps.dtype.kind != "i" for steps in actions):
-            raise DataError("the recording's actions are fractions or vectors; this method needs one whole number a step")
+            raise DataError(
+                "the recording's actions are fractions or vectors; this method needs one whole number a step"
+            )
         return actions
 
 

@@ -9,13 +9,23 @@ from typing import Any
 import numpy as np
 
 from partwise.core.errors import DataError
-from partwise.core.files import read_json, replacing
+from partwise.core.files import is_vacant, read_json, replacing
 
 FORMAT_VERSION = 1
 INDEX = "episodes.json"
 
 Row = dict[str, np.ndarray]
 """One episode's arrays by name."""
+
+
+def require_room_for_data(folder: Path) -> None:
+    """Refuse a place that is plainly taken, before the work of making the data."""
+    if not is_vacant(folder) and not (folder / INDEX).is_file():
+        raise taken(folder)
+
+
+def taken(folder: Path) -> DataError:
+    return DataError(f"{folder} already holds something else; choose another place or remove it")
 
 
 def write(folder: Path, rows: Sequence[Row], details: Mapping[str, Any]) -> None:

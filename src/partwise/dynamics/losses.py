@@ -45,7 +45,7 @@ def _motion_losses(motions: Sequence[Motion], observed: Tensor, moved: Tensor, v
 
 
 def lift(objects: Objects) -> Tensor:
-    """[...,K] -> [...,N,S]: states in the library's order, by the binding in `appearance`, which learns nothing here."""
+    """[...,K] -> [...,N,S]: states in the library's order, by the binding in `appearance`, held fixed."""
     return objects.appearance.detach().mT @ objects.state
 
 

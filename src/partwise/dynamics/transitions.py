@@ -13,21 +13,23 @@ CPU_BLOCK = 4_000_000
 class RelativeGraph(nn.Module):
     """A permutation-equivariant GNN whose edges see relative states and both ends' actions.
 
-    A node takes the maximum over its messages, so that more objects far away change nothing.
+    A code starts with the shift that it asks for, so an edge also sees how its ends would then stand: one rule of
+    contact serves all directions. A node takes the maximum over its messages, so more objects far away change nothing.
     """
 
     def __init__(self, state_size: int, code_size: int, outputs: int, width: int = 64, message_size: int = 16) -> None:
         super().__init__()
-        self.edge = nn.Sequential(mlp(state_size + 2 * code_size, width, width // 2, message_size), nn.ReLU())
-        self.node = mlp(state_size + code_size + message_size, width, width, outputs)
+        self.edge = nn.Sequential(mlp(2 * (state_size + code_size) + 1, width, width // 2, message_size), nn.Softplus())
+        self.node = mlp(2 * state_size + code_size + message_size, width, width, outputs)
 
     def forward(self, state: Tensor, code: Tensor, present: Tensor) -> Tensor:
-        slots = state.shape[1]
-        offsets = state[:, None] - state[:, :, None]  # [B,receiver,sender,S]
+        slots, intended = state.shape[1], state + code[..., : state.shape[2]].detach()
+        now, then = (it[:, None] - it[:, :, None] for it in (state, intended))  # [B,receiver,sender,S]
+        nearness = 2 * (-2 * then.square().sum(-1, keepdim=True)).exp()
         ends = code[:, :, None].expand(-1, -1, slots, -1), code[:, None].expand(-1, slots, -1, -1)
         linked = present[:, None] & ~torch.eye(slots, dtype=torch.bool, device=state.device)
-        messages = self.edge(torch.cat([offsets, *ends], dim=-1)) * linked[..., None]
-        return self.node(torch.cat([state, code, messages.amax(2)], dim=-1))
+        messages = self.edge(torch.cat([now, then, nearness, *ends], dim=-1)) * linked[..., None]
+        return self.node(torch.cat([state, intended, code, messages.amax(2)], dim=-1))
 
 
 class FlatNetwork(nn.Module):

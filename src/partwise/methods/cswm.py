@@ -38,7 +38,10 @@ class CswmSettings(DiscreteActionSettings):
     schedule: str = setting("one-cycle", "The course of the learning rate: 'one-cycle' or 'constant'.")
 
     def build(self, signature: Signature) -> "Cswm":
-        for kind, name, choices in (("slots", self.slots, ("library", "scene")), ("schedule", self.schedule, SCHEDULES)):
+        for kind, name, choices in (
+            ("slots", self.slots, ("library", "scene")),
+            ("schedule", self.schedule, SCHEDULES),
+        ):
             if name not in choices:
                 raise unknown(f"value of {kind}", name, choices)
         return Cswm(self, signature)
@@ -82,7 +85,9 @@ class Cswm(WorldModel):
         def roster_loss(rng: np.random.Generator) -> dict[str, Tensor]:
             assert self.roster is not None
             frames, action = batch(rng)
-            return {"named": functional.cross_entropy(self.roster(frames[:, 0]), self.signature.actions.object_of(action))}
+            return {
+                "named": functional.cross_entropy(self.roster(frames[:, 0]), self.signature.actions.object_of(action))
+            }
 
         def loss(rng: np.random.Generator) -> dict[str, Tensor]:
             frames, action = batch(rng)
@@ -95,4 +100,7 @@ class Cswm(WorldModel):
         main = GradientStage("model", model, lambda rng: loss, settings.steps, settings.learning_rate, schedule)
         if self.roster is None:
             return [main]
-        return [GradientStage("roster", self.roster, lambda rng: roster_loss, settings.roster_steps, 1e-2, share=0.1), main]
+        return [
+            GradientStage("roster", self.roster, lambda rng: roster_loss, settings.roster_steps, 1e-2, share=0.1),
+            main,
+        ]

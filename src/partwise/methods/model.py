@@ -21,7 +21,6 @@ from partwise.perception.tracking import in_batches
 from partwise.training.runs import Run
 from partwise.training.stages import Stage
 
-ABILITIES = ("encode", "perceive", "predict", "plan", "binding")
 ROLLOUT_BATCH = 512
 
 
@@ -56,11 +55,12 @@ class DiscreteActionSettings:
     verbs: int = setting(0, "Verbs an object: action = verbs × object + verb. 0 is 4 where the actions fit that.")
 
     def signature(self, episodes: Episodes) -> Signature:
-        actions, space = episodes.discrete_actions(), episodes.action_space
+        actions = episodes.discrete_actions()
         if not anything_moves([episode.frames for episode in episodes]):
-            raise DataError("nothing moves in this recording, so there is nothing to learn; record actions that move things")
-        count = int(space.start + space.n) if hasattr(space, "n") and hasattr(space, "start") else None
-        return Signature(episodes.frame_size, ActionLayout.of(actions, count, self.verbs))
+            raise DataError(
+                "nothing moves in this recording, so there is nothing to learn; record actions that move things"
+            )
+        return Signature(episodes.frame_size, ActionLayout.of(actions, episodes.action_count, self.verbs))
 
 
 class WorldModel(nn.Module, ABC):
@@ -94,25 +94,30 @@ class WorldModel(nn.Module, ABC):
         return device_of(self)
 
     def can(self, ability: str) -> bool:
+        """Whether it has the call "perceive", "predict", "plan" or "binding"."""
         return hasattr(self, ability)
 
     def encode(self, frames: Any) -> Objects:
         """frames [B,H,W,3] -> Objects [B,K]. Unless the model can also perceive, only `state` means anything."""
-        return self._encode(self._clips(frames, axes=1)[0]).to("cpu")
+        return self._encode(self._frames(frames)).to("cpu")
 
-    @torch.no_grad()
     def imagine(self, frames: Any, actions: Any, past_actions: Any = None) -> Objects:
         """frames [B,H,W,3] or [B,C,H,W,3], actions [B,T] -> the encodings [B,T,K] after each action."""
         frames = as_array(frames, "frames")
-        is_context = frames.ndim == 5 or (frames.ndim == 4 and not has_channels(frames.shape))
-        clips = self._clips(frames, axes=2) if is_context else self._clips(frames, axes=1)[0][:, None]
-        count, length = len(clips), len(clips[0])
+        if frames.ndim == 5 or (frames.ndim == 4 and not has_channels(frames.shape)):
+            length, frames = frames.shape[1], self._frames(frames.reshape(-1, *frames.shape[2:]))
+        else:
+            length, frames = 1, self._frames(frames)
+        context = self._encode(frames).map(lambda field: field.unflatten(0, (-1, length)))
+        return self.roll_out(context, actions, past_actions, frames.shape[1:3])
+
+    @torch.no_grad()
+    def roll_out(self, context: Objects, actions: Any, past_actions: Any, frame_size: tuple[int, int]) -> Objects:
+        """As `imagine`, from frames of `frame_size` that are already encoded as context [B,C,K]."""
+        (count, length, _), context = context.present.shape, context.to(self.device)
         actions = self._actions(actions, count)
         past = None if past_actions is None or length == 1 else self._actions(past_actions, count, length - 1)
-        context = self._encode(np.concatenate(clips) if is_context else clips[:, 0]).map(  # type: ignore[call-overload]
-            lambda field: field.unflatten(0, (count, length))
-        )
-        simulator, futures = self.simulator(clips[0].shape[1:3]), []
+        simulator, futures = self.simulator(frame_size), []
         for start in range(0, count, ROLLOUT_BATCH):
             rows = slice(start, start + ROLLOUT_BATCH)
             outcomes = unroll(simulator, context[rows], actions[rows], None if past is None else past[rows])
@@ -123,19 +128,19 @@ class WorldModel(nn.Module, ABC):
     def _encode(self, frames: np.ndarray, masks: bool = False) -> Objects:
         return Objects.cat([self.see(batch, masks) for batch in in_batches([frames], self.device)])
 
-    def _clips(self, frames: Any, axes: int) -> list[np.ndarray]:
-        """Frames with one or two leading axes, as clean clips."""
+    def _frames(self, frames: Any) -> np.ndarray:
+        """A batch of frames as the caller keeps them -> [B,H,W,3] uint8."""
         frames = as_array(frames, "frames")
         if frames.ndim == 3 and has_channels(frames.shape) and frames.shape[-1] <= 4:
             raise DataError(f"expected a batch of frames [B,H,W,3], found shape {list(frames.shape)}; add [None]")
-        clips = as_clips([frames] if axes == 1 else frames)
-        (height, width), (usual_height, usual_width) = clips[0].shape[1:3], self.signature.frame_size
+        frames = as_clips([frames])[0]
+        (height, width), (usual_height, usual_width) = frames.shape[1:3], self.signature.frame_size
         if abs(height * usual_width / (width * usual_height) - 1) > 0.02:
             raise DataError(
                 f"frames of {height}×{width} pixels have other proportions than the {usual_height}×{usual_width} "
                 "that the model was trained on; give it the same view"
             )
-        return clips
+        return frames
 
     def _actions(self, actions: Any, count: int, steps: int | None = None) -> Tensor:
         given = as_array(actions, "actions")
@@ -152,7 +157,7 @@ class ObjectModel(WorldModel):
 
     def perceive(self, frames: Any, masks: bool = False) -> Objects:
         """frames [B,H,W,3] -> Objects [B,K]."""
-        return self._encode(self._clips(frames, axes=1)[0], masks).to("cpu")
+        return self._encode(self._frames(frames), masks).to("cpu")
 
     def predict(self, frames: Any, actions: Any, past_actions: Any = None) -> Objects:
         """frames [B,H,W,3] or [B,C,H,W,3], actions [B,T] -> Objects [B,T,K], the scene after each action.

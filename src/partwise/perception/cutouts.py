@@ -97,7 +97,9 @@ def _is_same_thing(piece: _Piece, arrival: _Piece, before: np.ndarray, after: np
         return False
     if min(piece.changed, arrival.changed) > 0.85:
         return True
-    rows, columns = ((at + by).clip(0, side - 1) for at, by, side in zip(piece.pixels, shift, after.shape, strict=False))
+    rows, columns = (
+        (at + by).clip(0, side - 1) for at, by, side in zip(piece.pixels, shift, after.shape, strict=False)
+    )
     # Shifting must explain the next frame far better than standing still does.
     unexplained = np.abs(before[piece.pixels].astype(np.float32) - after[rows, columns]).mean()
     if_still = np.abs(before[piece.pixels].astype(np.float32) - after[piece.pixels]).mean()

@@ -4,6 +4,7 @@ Each pixel says whether it is foreground and votes for its object's centre. A sl
 map, so the number of slots follows the scene. Slots then compete for pixels by their features and their votes.
 """
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -76,7 +77,9 @@ class MotionSlots(nn.Module):
             logits, centres = self._group(pixels, starts, present)
         shares = logits.softmax(1) * pixels.weight[:, None] * present[..., None]
         slot_masks = shares.new_zeros(*present.shape, images.shape[2] * images.shape[3])
-        slot_masks = slot_masks.scatter_(2, pixels.index[:, None].expand_as(shares), shares).unflatten(2, images.shape[2:])
+        slot_masks = slot_masks.scatter_(2, pixels.index[:, None].expand_as(shares), shares).unflatten(
+            2, images.shape[2:]
+        )
         appearance = describe(images, slot_masks, centres, float(self.reach))
         return found_objects(centres, present, appearance, slot_masks, frames, masks).compact()
 
@@ -96,7 +99,8 @@ class MotionSlots(nn.Module):
         missed = (pixels.votes - centres.take_along_dim(owner[..., None], dim=1)).abs().sum(-1) / side
         return {
             "foreground": functional.binary_cross_entropy_with_logits(maps[:, 0], foreground),
-            "centres": 10 * functional.binary_cross_entropy_with_logits(maps[:, 1], self._heat(centres, present, labels)),
+            "centres": 10
+            * functional.binary_cross_entropy_with_logits(maps[:, 1], self._heat(centres, present, labels)),
             "votes": (weight * missed).sum(),
             "attention": (weight * functional.cross_entropy(logits, owner, reduction="none")).sum(),
             "position": ((found - centres).abs().sum(-1) / side * present).sum() / present.sum().clamp(min=1),
@@ -104,14 +108,18 @@ class MotionSlots(nn.Module):
 
     def _pixels(self, images: Tensor, maps: Tensor, foreground: Tensor) -> _Pixels:
         """Attending to the foreground [B,H,W] alone is several times quicker than to whole frames."""
-        weight, index = foreground.flatten(1).topk(max(int(foreground.flatten(1).count_nonzero(1).max()), 1), sorted=False)
+        weight, index = foreground.flatten(1).topk(
+            max(int(foreground.flatten(1).count_nonzero(1).max()), 1), sorted=False
+        )
         picked, colours = (
             source.permute(0, 2, 3, 1).flatten(1, 2).gather(1, index[..., None].expand(-1, -1, source.shape[1]))
             for source in (maps, images)
         )
         places = torch.stack([index % images.shape[3], index // images.shape[3]], dim=-1)
         tokens = self.tokenise(torch.cat([picked[..., 5:], 4 * colours - 2], dim=-1))
-        return _Pixels(index, weight, picked[..., 2].sigmoid(), places + picked[..., 3:5] * self.object_side / 2, tokens)
+        return _Pixels(
+            index, weight, picked[..., 2].sigmoid(), places + picked[..., 3:5] * self.object_side / 2, tokens
+        )
 
     def _group(self, pixels: _Pixels, centres: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
         """Slots that start at centres [B,K,2] -> their logits over the pixels [B,K,N], and their centres."""
@@ -130,7 +138,8 @@ class MotionSlots(nn.Module):
 
     def _heat(self, centres: Tensor, present: Tensor, labels: Tensor) -> Tensor:
         """[B,H,W]: a Gaussian bump at each centre."""
-        grid, spread = pixel_grid(*labels.shape[1:], centres.device), (0.15 * self.object_side).clamp(min=0.8)
+        grid = pixel_grid(labels.shape[1], labels.shape[2], centres.device)
+        spread = (0.15 * self.object_side).clamp(min=0.8)
         across = (-0.5 * ((grid[0, 0] - centres[..., :1]) / spread).square()).exp() * present[..., None]
         down = (-0.5 * ((grid[1, :, 0] - centres[..., 1:]) / spread).square()).exp()
         return (down.mT @ across).clamp(max=1)
@@ -141,7 +150,9 @@ class MotionSlots(nn.Module):
         rows = torch.maximum(torch.maximum(padded[:, :-2], padded[:, 1:-1]), padded[:, 2:])
         around = torch.maximum(torch.maximum(rows[..., :-2], rows[..., 1:-1]), rows[..., 2:])
         peaks = (heat * ((heat == around) & (heat > PEAK))).flatten(1)
-        height, index = peaks.topk(min(max(int(peaks.count_nonzero(1).max()), 1), MAX_SLOTS))
+        if (count := int(peaks.count_nonzero(1).max())) > MAX_SLOTS:
+            warnings.warn(f"a frame seems to hold over {MAX_SLOTS} objects; only the clearest are kept", stacklevel=1)
+        height, index = peaks.topk(min(max(count, 1), MAX_SLOTS))
         return torch.stack([index % heat.shape[2], index // heat.shape[2]], dim=-1).float(), height > 0
 
     def _distinct(self, logits: Tensor, centres: Tensor, present: Tensor, pixels: _Pixels) -> Tensor:

@@ -24,7 +24,9 @@ class _PositionCode(nn.Module):
 
     def forward(self) -> Tensor:
         """[10,10,WIDTH]."""
-        grid = pixel_grid(TOKENS_A_SIDE, TOKENS_A_SIDE, self.linear.weight.device).permute(1, 2, 0) / (TOKENS_A_SIDE - 1)
+        grid = pixel_grid(TOKENS_A_SIDE, TOKENS_A_SIDE, self.linear.weight.device).permute(1, 2, 0) / (
+            TOKENS_A_SIDE - 1
+        )
         return self.linear(torch.cat([grid, 1 - grid], dim=-1))
 
 
@@ -36,7 +38,11 @@ class ReconstructionSlots(nn.Module):
     def __init__(self, slots: int, batch_size: int) -> None:
         super().__init__()
         self.slots, self.batch_size = slots, batch_size
-        convs = nn.Conv2d(3, CHANNELS, 5, 5), nn.Conv2d(CHANNELS, CHANNELS, 3, padding=1), nn.Conv2d(CHANNELS, CHANNELS, 1)
+        convs = (
+            nn.Conv2d(3, CHANNELS, 5, 5),
+            nn.Conv2d(CHANNELS, CHANNELS, 3, padding=1),
+            nn.Conv2d(CHANNELS, CHANNELS, 1),
+        )
         self.encoder = nn.Sequential(
             *(layer for conv in convs for layer in (conv, nn.BatchNorm2d(CHANNELS), nn.LeakyReLU(inplace=True))),
             nn.Conv2d(CHANNELS, WIDTH, 1),
@@ -45,7 +51,11 @@ class ReconstructionSlots(nn.Module):
         self.encoder_code, self.decoder_code = _PositionCode(), _PositionCode()
         self.start, self.attention = RandomStart(WIDTH, learned=False), SlotAttention(WIDTH, 128)
         # At stride 1 a transposed convolution is a convolution, and at its own width it is a 1×1 and a shuffle.
-        convs = nn.Conv2d(WIDTH, CHANNELS, 1), nn.Conv2d(CHANNELS, CHANNELS, 1), nn.Conv2d(CHANNELS, CHANNELS, 3, padding=1)
+        convs = (
+            nn.Conv2d(WIDTH, CHANNELS, 1),
+            nn.Conv2d(CHANNELS, CHANNELS, 1),
+            nn.Conv2d(CHANNELS, CHANNELS, 3, padding=1),
+        )
         self.decoder = nn.Sequential(*(layer for conv in convs for layer in (conv, nn.LeakyReLU(inplace=True))))
         self.paint, self.cover = nn.Conv2d(CHANNELS, 3 * 25, 1), nn.Conv2d(CHANNELS, 25, 1)
 
@@ -69,7 +79,9 @@ class ReconstructionSlots(nn.Module):
         won = (shares == shares.amax(1, keepdim=True)).float()
         area = won.mean((2, 3))
         present = (area > 0.002) & (area < area.amax(1, keepdim=True))  # the largest slot is the background
-        found = found_objects(centres_of(won * shares), present, slots, shares * present[..., None, None], frames, masks)
+        found = found_objects(
+            centres_of(won * shares), present, slots, shares * present[..., None, None], frames, masks
+        )
         # Spare slots take part in the published dynamics, so they keep their vectors.
         return Objects(found.position, present, slots, found.state, found.masks)
 

@@ -48,7 +48,9 @@ class MotionTeacher:
         teacher = _study_at(clips, scaled(frame_size, MAX_SIDE / max(frame_size)), rng)
         if teacher.object_side > 1.25 * OBJECT_SIDE:
             teacher = _study_at(clips, scaled(teacher.size, OBJECT_SIDE / teacher.object_side), rng)
-        caution = "; that is few, so record more play if objects are missed" if len(teacher.cutouts) < FEW_CUTOUTS else ""
+        caution = (
+            "; that is few, so record more play if objects are missed" if len(teacher.cutouts) < FEW_CUTOUTS else ""
+        )
         say(f"motion cut out {len(teacher.cutouts)} objects at {teacher.size[0]}×{teacher.size[1]} pixels{caution}")
         return teacher
 
@@ -103,7 +105,9 @@ class MotionTeacher:
         placed: list[tuple[Cutout, tuple[int, int]]] = []
         spots: list[complex] = []
         for index, nearby, across, down in zip(
-            rng.integers(len(self.cutouts), size=3 * wanted).tolist(), *rng.random((3, 3 * wanted)).tolist(), strict=True
+            rng.integers(len(self.cutouts), size=3 * wanted).tolist(),
+            *rng.random((3, 3 * wanted)).tolist(),
+            strict=True,
         ):
             cutout = self.cutouts[index]
             (height, width), (top, left), centre = cutout.mask.shape, cutout.corner, complex(*cutout.centre)

@@ -9,7 +9,9 @@ def hold_out(episodes: Episodes) -> tuple[Episodes, Episodes]:
     """The episodes to train on and those to keep back. The choice depends on their content alone."""
     kept: set[str] = set()
     size = 0
-    for episode in sorted(episodes, key=lambda episode: episode.digest)[: min(int(SHARE * len(episodes)), MOST_EPISODES)]:
+    for episode in sorted(episodes, key=lambda episode: episode.digest)[
+        : min(int(SHARE * len(episodes)), MOST_EPISODES)
+    ]:
         if (size := size + episode.frames.nbytes) > MOST_BYTES:
             break
         kept.add(episode.digest)

@@ -51,7 +51,8 @@ class Descent:
         return {f"{index}.{name}": value for index in moments for name, value in moments[index].items()}
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
-        saved = self.optimiser.state_dict() | {"state": {}}
+        saved = self.optimiser.state_dict()
+        saved["state"] = {}
         for key, value in state.items():
             index, name = key.split(".")
             saved["state"].setdefault(int(index), {})[name] = value

@@ -16,7 +16,9 @@ def continued(run: Run, asked: Mapping[str, Any], stages: Sequence[Stage]) -> di
     before, now = _identity(stored, by_steps), _identity(asked, by_steps)
     for name, value in now.items():
         if before.get(name) != value:
-            raise RunError(f"{run.folder} holds a run with {name} {before.get(name)}, not {value}; choose another --out")
+            raise RunError(
+                f"{run.folder} holds a run with {name} {before.get(name)}, not {value}; choose another --out"
+            )
 
     plan = dict(stored["plan"])
     if by_steps:
@@ -30,6 +32,8 @@ def continued(run: Run, asked: Mapping[str, Any], stages: Sequence[Stage]) -> di
 
 
 def _identity(config: Mapping[str, Any], steps_may_grow: bool) -> dict[str, Any]:
-    settings = {key: value for key, value in config["settings"].items() if not (steps_may_grow and key.endswith("steps"))}
+    settings = {
+        key: value for key, value in config["settings"].items() if not (steps_may_grow and key.endswith("steps"))
+    }
     named = {name: config[name] for name in ("method", "preset", "seed", "init")}
     return named | {"data": config["data"]["fingerprint"]} | settings

@@ -88,7 +88,8 @@ class Run:
             for key in file.keys():  # noqa: SIM118 (not a dict)
                 group, _, name = key.partition(".")
                 groups[group][name] = file.get_tensor(key).clone()
-            return Checkpoint(**groups, **json.loads(file.metadata()["progress"]))
+            progress = json.loads(file.metadata()["progress"])
+            return Checkpoint(groups["weights"], progress["done"], groups["optimiser"], progress["seconds"])
 
     def write_checkpoint(self, checkpoint: Checkpoint) -> None:
         tensors = {f"weights.{name}": value for name, value in checkpoint.weights.items()}

@@ -72,7 +72,9 @@ class Trainer:
         descent, first = Descent(stage, loss, seed), self.state.done.get(stage.name, 0)
         stage.part.train()
         if stage.name not in self.config["plan"]:
-            self._plan(stage, descent.steps_within(self._allowance(remaining)) if self.config["minutes"] else stage.steps)
+            self._plan(
+                stage, descent.steps_within(self._allowance(remaining)) if self.config["minutes"] else stage.steps
+            )
         if first:
             descent.restore(self.state.optimiser)
         total, saved = self.config["plan"][stage.name], self.seconds

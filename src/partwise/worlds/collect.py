@@ -131,6 +131,9 @@ def _play_many(envs: VectorEnv, policy: Policy | None, steps: int, seed: int) ->
 
 
 def _require_room(take: Take, episodes: int) -> None:
-    needed, free = episodes * sum(np.asarray(values).nbytes for values in take.values()), psutil.virtual_memory().available
+    needed, free = (
+        episodes * sum(np.asarray(values).nbytes for values in take.values()),
+        psutil.virtual_memory().available,
+    )
     if needed > free:
         raise SettingsError(f"{episodes} episodes need {needed / 1e9:.0f} GB of memory and {free / 1e9:.0f} GB is free")

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import gymnasium
 from gymnasium.envs.registration import parse_env_id
@@ -15,7 +15,7 @@ from partwise.worlds import WORLDS
 World = str | Callable[..., Any]
 
 
-def names_a_world(source: object) -> bool:
+def names_a_world(source: object) -> TypeGuard[World]:
     """Whether `source` is meant as a world and not as a recording."""
     if not isinstance(source, str):
         return callable(source)

@@ -1,7 +1,7 @@
 """The Object Library (Zhao et al., ICML 2022): a few objects from a larger library, pushed about a grid."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
@@ -35,6 +35,7 @@ class ObjectLibrary(gymnasium.Env[np.ndarray, Any]):
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 4}  # noqa: RUF012
+    scoring_kwargs: ClassVar = {"split": "test", "truth": True}
     shapes: tuple[str, ...]
 
     def __init__(
@@ -58,7 +59,6 @@ class ObjectLibrary(gymnasium.Env[np.ndarray, Any]):
         if scene is not None and require_number("scene", scene, least=0) >= len(splits[split]):
             raise SettingsError(f"there is no scene {scene}: the {split} split has {len(splits[split])}, from 0")
         self.scenes = splits[split] if scene is None else [splits[split][scene]]
-        self.in_distribution = split == "train" or splits["train"] == splits["test"]
         self.library_size, self.gives_truth, self.render_mode = library_size, truth, render_mode
         self.observation_space = gymnasium.spaces.Box(0, 255, (GRID * CELL, GRID * CELL, 3), np.uint8)
         self.action_space = gymnasium.spaces.Discrete(VERBS * library_size)

@@ -1,8 +1,8 @@
-"""The default HOWM: learn slots from motion, track them through the recording once, and learn dynamics on the tracks."""
+"""The default HOWM: learn slots from motion, track them through the recording, and learn dynamics on the tracks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,17 +20,16 @@ from partwise.core.protocols import Dynamics, DynamicsSpec, Loss, unroll
 from partwise.core.settings import setting
 from partwise.data.episodes import Episodes
 from partwise.data.frames import as_frame
-from partwise.data.windows import Windows
 from partwise.dynamics.action_gnn import ActionGnn
 from partwise.dynamics.binding import ActionAttention, Broadcast
 from partwise.dynamics.located import Located
-from partwise.dynamics.losses import SIGMA, aligned_losses
+from partwise.dynamics.losses import SIGMA
 from partwise.dynamics.transitions import FlatNetwork
 from partwise.methods.howm.ruler import Ruler
+from partwise.methods.howm.tracks import Tracks
 from partwise.methods.model import DiscreteActionSettings, ObjectModel, Signature
 from partwise.perception.motion_slots import MotionSlots
 from partwise.perception.tiles import Tiles
-from partwise.perception.tracking import perceive_clips, track
 from partwise.training.stages import FitStage, GradientStage, Stage
 
 PERCEPTIONS = {"motion-slots": MotionSlots, "tiles": Tiles}
@@ -49,7 +48,7 @@ class HowmSettings(DiscreteActionSettings):
     planner: str = setting("beam", f"One of {', '.join(PLANNERS)}, or your own.")
     slot_steps: int = setting(1000, "Gradient steps for the slots. 0, with `init`, keeps that run's slots.")
     slot_learning_rate: float = setting(8e-3, "Adam's peak learning rate for the slots.")
-    dynamics_steps: int = setting(3000, "Gradient steps for the dynamics.")
+    dynamics_steps: int = setting(2000, "Gradient steps for the dynamics.")
     dynamics_learning_rate: float = setting(6e-3, "Adam's peak learning rate for the dynamics.")
     batch_size: int = setting(96, "Rollouts in each step of the dynamics.", least=1)
     horizon: int = setting(2, "Steps in each of those rollouts.", least=1)
@@ -79,19 +78,11 @@ class Howm(ObjectModel):
     def energy(self, predicted: Objects, actual: Objects) -> Tensor:
         return paired_distances(predicted, actual) * (0.5 / SIGMA**2)
 
-    # Learning
-
     def stages(self, episodes: Episodes) -> list[Stage]:
-        settings, sample = self.settings, _spread_sample(episodes, self.settings.tracked_frames)
+        settings, tracks = self.settings, Tracks(self.perception, episodes, self.settings.tracked_frames)
 
-        @cache
-        def tracks() -> Objects:
-            clips = [episode.frames for episode in sample]
-            return track(perceive_clips(self.perception, clips, self.device), [len(clip) for clip in clips])
-
-        def measure() -> None:
-            steps = Windows(sample, 1)
-            self.ruler.fit(replace(tracks(), appearance=tracks().state)[steps.frame_numbers(np.arange(len(steps)))])
+        def dynamics_loss(rng: np.random.Generator) -> Loss:
+            return tracks.loss(self.dynamics, self.ruler, settings.horizon, settings.batch_size, settings.state_noise)
 
         return [
             GradientStage(
@@ -104,35 +95,17 @@ class Howm(ObjectModel):
                 max_gradient_norm=2.0,
                 share=1.5,
             ),
-            FitStage("tracks", measure),
+            FitStage("tracks", lambda: self.ruler.fit(tracks.transitions())),
             GradientStage(
                 "dynamics",
                 self.dynamics,
-                lambda rng: self._dynamics_loss(sample, self.ruler(tracks())),
+                dynamics_loss,
                 settings.dynamics_steps,
                 settings.dynamics_learning_rate,
                 weight_decay=0.05,
                 max_gradient_norm=2.0,
             ),
         ]
-
-    def _dynamics_loss(self, episodes: Episodes, tracks: Objects) -> Loss:
-        # Shorten the rollouts sooner than lose much of the data to them.
-        lengths = np.array([len(episode) for episode in episodes])
-        horizon = max(h for h in range(1, self.settings.horizon + 1) if lengths[lengths >= h].sum() >= 0.9 * lengths.sum())
-        windows = Windows(episodes, horizon)
-
-        def loss(rng: np.random.Generator) -> dict[str, Tensor]:
-            drawn = windows.draw(self.settings.batch_size, rng)
-            clips = tracks[torch.from_numpy(windows.frame_numbers(drawn)).to(self.device)]  # [B,T+1,K]
-            actions = torch.from_numpy(windows.actions(drawn)).to(self.device)
-            noise = torch.from_numpy(rng.standard_normal(clips.state[:, :1].shape, np.float32)).to(self.device)
-            start = replace(clips[:, :1], state=clips.state[:, :1] + self.settings.state_noise * noise)
-            return aligned_losses(unroll(self.dynamics, start, actions), clips, start.state[:, 0])
-
-        return loss
-
-    # Use
 
     def can(self, ability: str) -> bool:
         return self._attention() is not None if ability == "binding" else super().can(ability)
@@ -146,33 +119,28 @@ class Howm(ObjectModel):
 
     def plan(self, frame: Any, goal: Any = None, *, cost: Cost | None = None) -> Plan:
         """Actions that lead from `frame` to the picture `goal`, or to the least `cost` that the search finds."""
-        plan = self._plan(self._scene(frame), goal, cost, side=max(as_frame(frame).shape[:2]))
+        plan = self._plan(frame, self._scene(frame), goal, cost)
         return replace(plan, objects=plan.objects.to("cpu"))
 
     def agent(self, seed: int = 0) -> Agent:
         """Something to `act` for one episode."""
-        side = 0
-
-        def see(frame: Any) -> Objects:
-            nonlocal side
-            side = max(as_frame(frame).shape[:2])
-            return self._scene(frame)
-
-        return Agent(see, lambda *task: self._plan(*task, side=side), self._idle_actions, seed)
+        return Agent(self._scene, self._plan, self._idle_actions, seed)
 
     def _scene(self, frame: Any) -> Objects:
-        return self._encode(self._clips(as_frame(frame)[None], axes=1)[0])[0]
+        return self._encode(self._frames(as_frame(frame)[None]))[0]
 
-    def _plan(self, scene: Objects, goal: Any, cost: Cost | None, mistakes: Sequence[Mistake] = (), *, side: int) -> Plan:
+    def _plan(self, frame: Any, scene: Objects, goal: Any, cost: Cost | None, mistakes: Sequence[Mistake] = ()) -> Plan:
         if (goal is None) == (cost is None):
             raise SettingsError("give either a goal picture or a cost")
         if cost is None:
             wanted = self._scene(goal)
             if not (wanted.present.any() and scene.present.any()):
-                raise DataError("no objects were found in the start or in the goal; give pictures like those trained on")
+                raise DataError(
+                    "no objects were found in the start or in the goal; give pictures like those trained on"
+                )
             cost = picture_cost(scene, wanted)
         actions = torch.from_numpy(self._addressing(scene)).to(self.device)
-        return self.planner(self.simulator((side, side)), scene, actions, cost, mistakes)
+        return self.planner(self.simulator(as_frame(frame).shape[:2]), scene, actions, cost, mistakes)
 
     def _addressing(self, scene: Objects) -> np.ndarray:
         """The known actions that address an object of scene [K]."""
@@ -194,10 +162,3 @@ class Howm(ObjectModel):
 
     def _attention(self) -> ActionAttention | None:
         return next((part for part in self.dynamics.modules() if isinstance(part, ActionAttention)), None)
-
-
-def _spread_sample(episodes: Episodes, frames: int) -> Episodes:
-    """The episodes, or as many from all over the recording as hold about `frames` frames."""
-    order = np.random.default_rng(0).permutation(len(episodes))
-    before = np.cumsum([0, *(len(episodes[index]) + 1 for index in order[:-1])])
-    return episodes[np.sort(order[before < frames])]

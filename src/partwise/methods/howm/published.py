@@ -59,7 +59,9 @@ class PublishedHowm(ObjectModel):
     def __init__(self, settings: PublishedSettings, signature: Signature) -> None:
         super().__init__(signature)
         self.settings, actions = settings, signature.actions
-        self.perception = ReconstructionSlots(settings.slots or actions.objects_per_episode + 1, settings.slot_batch_size)
+        self.perception = ReconstructionSlots(
+            settings.slots or actions.objects_per_episode + 1, settings.slot_batch_size
+        )
         self.bind = SlotBinding(self.perception.appearance_size, actions.objects, settings.latent_size)
         self.dynamics = LatentGnn(actions, settings.latent_size, settings.width, project_actions=True)
         # Not in the paper, and no gradient leaves it: it reads a position off a latent, so that rollouts can be drawn.
@@ -112,9 +114,13 @@ class PublishedHowm(ObjectModel):
             negatives = np.where(rng.random(len(drawn)) < 0.5, same_scene, rng.integers(len(slots), size=len(drawn)))
             seen = slots[torch.from_numpy(np.c_[frames, negatives]).to(self.device)]
             bound, actions = self.bind(seen), torch.from_numpy(windows.actions(drawn)).to(self.device)
-            predicted = torch.stack([lift(step.objects) for step in unroll(self.dynamics, bound[:, :1], actions)], dim=1)
+            predicted = torch.stack(
+                [lift(step.objects) for step in unroll(self.dynamics, bound[:, :1], actions)], dim=1
+            )
             lifted = lift(bound)
             misread = (self.read_out(bound.state[:, 0].detach()) - seen.state[:, 0]).abs() * seen.present[:, 0, :, None]
-            return contrastive_losses(predicted, lifted[:, 1:-1], lifted[:, 0], lifted[:, -1]) | {"read-out": misread.mean()}
+            return contrastive_losses(predicted, lifted[:, 1:-1], lifted[:, 0], lifted[:, -1]) | {
+                "read-out": misread.mean()
+            }
 
         return loss

@@ -26,7 +26,9 @@ class Ruler(nn.Module):
         shifts = steps.state.diff(dim=1)[:, 0].norm(dim=-1) * steps.present.all(1)
         largest = np.sort(shifts.amax(-1).cpu().numpy())
         if largest[-1] == 0:
-            raise DataError("none of the objects that were found ever moves; record more play, or train the slots longer")
+            raise DataError(
+                "none of the objects that were found ever moves; record more play, or train the slots longer"
+            )
         # The median by distance travelled: blocked moves, however many, weigh nothing.
         self.unit.fill_(float(largest[np.searchsorted(largest.cumsum(), largest.sum() / 2)]))
         self.origin.copy_(steps.state[steps.present].mean(0))
