@@ -1,0 +1,1 @@
+"""Metrics, the protocols that apply them to a model, and bench suites."""

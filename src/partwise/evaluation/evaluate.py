@@ -1,0 +1,93 @@
+"""Every score that a model's abilities and the data allow."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from partwise.api import Source
+from partwise.core.errors import DataError
+from partwise.core.progress import say
+from partwise.core.settings import require_number
+from partwise.data.episodes import Episodes
+from partwise.evaluation.discovery import score_discovery
+from partwise.evaluation.equivariance import score_equivariance
+from partwise.evaluation.figures import Figures, in_order
+from partwise.evaluation.planning import score_planning
+from partwise.evaluation.prediction import POOL, score_prediction
+from partwise.evaluation.sources import FRESH_SEEDS, Trial, choose_trial, familiar_episodes
+from partwise.methods.model import ObjectModel, WorldModel
+
+EPISODES, GOALS, HORIZONS = 1000, 50, (1, 5, 10)
+GAP_EPISODES, GAP_STEPS = 500, 5
+
+
+@torch.no_grad()
+def evaluate(
+    model: WorldModel,
+    data: Source | None = None,
+    *,
+    env_kwargs: Mapping[str, Any] | None = None,
+    episodes: int = EPISODES,
+    goals: int = GOALS,
+    horizons: Sequence[int] = HORIZONS,
+    seed: int = 0,
+    prediction_only: bool = False,
+) -> dict[str, Any]:
+    """Score `model` on a recording or a world: by default its own world's test split, or its held-out episodes.
+
+    A world is asked for `episodes` episodes and `goals` goals. The result is plain JSON, with
+    `["figures"]["exact@5"]["model"]` and the like, and is kept in the run folder for the report.
+    """
+    goals, seed = require_number("goals", goals, least=0), require_number("seed", seed, least=0)
+    horizons = [require_number("a horizon", steps) for steps in horizons] or [1]
+    trial = choose_trial(model.run, data, env_kwargs, episodes, max(horizons), seed)
+    scored = trial.episodes.like(episode for episode in trial.episodes if len(episode))
+    if not scored:
+        raise DataError(f"{trial.name} has no steps to predict; an episode needs at least two frames")
+    model.signature.actions.require_known(np.concatenate(scored.discrete_actions()))
+
+    say(f"scoring on {len(scored)} episodes of {trial.name}")
+    figures = score_prediction(model, scored, horizons, seed)
+    if not prediction_only:
+        figures |= _other_scores(model, trial, scored, goals, seed)
+    notes = [*trial.notes, f"Predictions are ranked in pools of up to {min(len(scored), POOL):,} episodes."]
+    if model.can("perceive") and not any(name.startswith("exact@") for name in figures):
+        notes.append("The exact score needs true cells (true_cells) in at least a few episodes.")
+    if "goals_reached" in figures:
+        notes.append(f"Planning is scored on {goals} goals.")
+
+    scores = {"source": trial.name, "episodes": len(scored), "seed": seed, "notes": notes, "figures": in_order(figures)}
+    if model.run.finished:
+        model.run.record_scores(scores)
+    return scores
+
+
+def _other_scores(model: WorldModel, trial: Trial, episodes: Episodes, goals: int, seed: int) -> Figures:
+    figures = score_discovery(model, episodes) if isinstance(model, ObjectModel) else {}
+    if familiar := familiar_episodes(model.run, trial, min(len(episodes), GAP_EPISODES), GAP_STEPS, seed):
+        figures |= _gap(model, familiar, episodes, seed)
+    if trial.world is not None:
+        with trial.open_world() as env:
+            if hasattr(env.unwrapped, "replacement_case"):
+                figures |= score_equivariance(model, env, seed + FRESH_SEEDS)
+            if goals and model.can("plan") and "goal" in env.reset(seed=seed)[1]:
+                figures |= score_planning(model, env, goals, seed + FRESH_SEEDS)
+    return figures
+
+
+def _gap(model: WorldModel, familiar: Episodes, unseen: Episodes, seed: int) -> Figures:
+    """Scores on episodes like the training ones minus those on the trial's, in pools of one size."""
+    steps = max(min(GAP_STEPS, *(max(map(len, side)) for side in (familiar, unseen))), 1)
+    sides = [side.like(episode for episode in side if len(episode) >= steps) for side in (familiar, unseen)]
+    known = model.signature.actions.known()
+    sides[0] = sides[0][np.flatnonzero([np.isin(actions, known).all() for actions in sides[0].discrete_actions()])]
+    if not (size := min(GAP_EPISODES, *map(len, sides))):
+        return {}
+    train, test = (score_prediction(model, side[:size], [steps], seed) for side in sides)
+    return {
+        f"{kind}_gap@{steps}": {who: (train[name][who] or 0) - (test[name][who] or 0) for who in test[name]}
+        for kind in ("exact", "mrr")
+        if (name := f"{kind}@{steps}") in train.keys() & test.keys()
+    }
