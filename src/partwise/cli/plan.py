@@ -1,0 +1,61 @@
+"""Find actions that lead to a goal picture: imagined between two pictures, or played in a world.
+Prints the actions and writes an animation.
+"""
+
+from argparse import Namespace
+from contextlib import closing
+from typing import Any
+
+from partwise.api import load
+from partwise.cli.arguments import Parser, add_allow, add_device, add_env_kwargs, add_seed
+from partwise.core.errors import SettingsError
+from partwise.core.files import require_replaceable, write_bytes
+from partwise.core.progress import say
+from partwise.core.settings import require_number
+from partwise.data.pictures import read_picture
+from partwise.evaluation.planning import attempt
+from partwise.evaluation.sources import scoring_kwargs
+from partwise.report.exhibits import imagined_plan
+from partwise.report.pictures import plan_animation
+from partwise.worlds.make import make_visual_world
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("run", metavar="RUN")
+    parser.add_argument("--start", metavar="A.png", help="the scene as it is")
+    parser.add_argument("--goal", metavar="B.png", help="the scene as it should be")
+    parser.add_argument("--env", metavar="ENV_ID", help="a world that gives the start and the goal")
+    parser.add_argument("--out", metavar="PLAN.gif", help="the animation (default: RUN/plan.gif)")
+    add_env_kwargs(parser)
+    add_seed(parser)
+    add_device(parser)
+    add_allow(parser)
+
+
+def run(args: Namespace) -> None:
+    if not bool(args.start) == bool(args.goal) != bool(args.env):
+        raise SettingsError("give both --start and --goal, or --env alone")
+    model = load(args.run, device=args.device, allow=args.allow)
+    if not model.can("plan"):
+        raise SettingsError(f"the model in {args.run} cannot plan; train howm with its default preset")
+    out = require_replaceable(args.out or model.run.folder / "plan.gif")
+    actions, ending, animation = _in_world(model, args) if args.env else _between_pictures(model, args)
+    write_bytes(out, animation)
+    say(f"{len(actions)} actions; {ending}; animation: {out}")
+    print(*actions)
+
+
+def _between_pictures(model: Any, args: Namespace) -> tuple[list[int], str, bytes]:
+    start, goal = read_picture(args.start), read_picture(args.goal)
+    plan, animation = imagined_plan(model, start, goal)
+    short = f"the best plan found ends {plan.remaining_cost:.1f} moves short of the goal"
+    return plan.actions.tolist(), short if plan.remaining_cost > 0 else "the model expects to reach the goal", animation
+
+
+def _in_world(model: Any, args: Namespace) -> tuple[list[int], str, bytes]:
+    seed = require_number("seed", args.seed, least=0)
+    with closing(make_visual_world(args.env, scoring_kwargs(model.run, args.env, dict(args.env_kwargs)))) as env:
+        tried = attempt(env, model.agent(seed=seed).act, seed)
+    ending = "the goal was reached" if tried.reached else "the goal was not reached"
+    ending += f" (the shortest plan has {tried.shortest})" if tried.shortest else ""
+    return tried.actions, ending, plan_animation(tried.frames, tried.goal, "real")

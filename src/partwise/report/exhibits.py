@@ -1,0 +1,99 @@
+"""What a report shows of one model. Each exhibit needs one of the model's abilities."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from partwise.data.episodes import Episodes
+from partwise.evaluation.planning import attempt
+from partwise.evaluation.sources import FRESH_SEEDS, Trial
+from partwise.perception.images import shrink
+from partwise.report import charts, pictures
+
+EXAMPLES, ROLLOUTS, ROLLOUT_STEPS = 6, 2, 5
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    title: str
+    caption: str
+    images: list[bytes]
+    """PNG or GIF."""
+
+
+def objects_sheet(model: Any, episodes: Episodes) -> Image.Image:
+    """The first frames of a few episodes, above the objects found in them."""
+    frames = np.stack([episode.frames[0] for episode in episodes[:EXAMPLES]])
+    scenes = model.perceive(frames, masks=True)
+    found = [pictures.with_objects(frame, scenes[index]) for index, frame in enumerate(frames)]
+    return pictures.sheet([list(map(pictures.enlarged, frames)), found])
+
+
+def imagined_plan(model: Any, start: np.ndarray, goal: np.ndarray) -> tuple[Any, bytes]:
+    """The plan from one frame to another, and a GIF of what the model expects of it."""
+    plan, frames = model.plan(start, goal=goal), np.stack([start, shrink(goal, start.shape[:2])])
+    backdrop = pictures.backdrop_of(frames, model.perceive(frames, masks=True))
+    expected = pictures.imagined(start, model.perceive(start[None], masks=True)[0], plan.objects, backdrop)
+    return plan, pictures.plan_animation([start, *expected], goal, "imagined")
+
+
+def _objects(model: Any, trial: Trial) -> Exhibit:
+    caption = f"Frames of {trial.name}, and below them each slot's mask, with its number at its position."
+    return Exhibit("Discovered objects", caption, [pictures.as_png(objects_sheet(model, trial.episodes))])
+
+
+def _rollouts(model: Any, trial: Trial) -> Exhibit:
+    frames = np.stack([episode.frames[step] for episode in trial.episodes[:EXAMPLES] for step in (0, -1)])
+    backdrop, images = pictures.backdrop_of(frames, model.perceive(frames, masks=True)), []
+    for episode in sorted(trial.episodes[:EXAMPLES], key=lambda it: len(it) < ROLLOUT_STEPS)[:ROLLOUTS]:
+        start, actions = episode.frames[:1], episode.actions[:ROLLOUT_STEPS]
+        scene, future = model.perceive(start, masks=True)[0], model.predict(start, actions[None])[0]
+        predicted = pictures.imagined(start[0], scene, future, backdrop)
+        captions = ["true: start", *(f"true: after action {action}" for action in actions)]
+        rows = [
+            list(map(pictures.enlarged, episode.frames, captions)),
+            [pictures.enlarged(start[0], "given"), *(pictures.enlarged(frame, "predicted") for frame in predicted)],
+        ]
+        images.append(pictures.as_png(pictures.sheet(rows)))
+    caption = (
+        "The model sees the first frame and the actions. Its objects are cut out and drawn where it predicts them."
+    )
+    return Exhibit("Predicted beside true rollouts", caption, images)
+
+
+def _binding(model: Any, trial: Trial) -> Exhibit:
+    frame = trial.episodes[0].frames[0]
+    scene = model.perceive(frame[None], masks=True)
+    images = [
+        pictures.as_png(pictures.with_objects(frame, scene[0])),
+        charts.binding_matrix(model.binding(scene)[0].numpy()),
+    ]
+    caption = "Which slot of this scene receives the actions of each object. It is learned without labels."
+    return Exhibit("Action binding", caption, images)
+
+
+def _plan(model: Any, trial: Trial) -> Exhibit:
+    if trial.world is None:
+        episode = trial.episodes[0]
+        plan, animation = imagined_plan(model, episode.frames[0], episode.frames[-1])
+        ending = "reaches it" if plan.remaining_cost <= 0 else "does not reach it"
+        caption = f"From an episode's first frame towards its last. The model expects that this plan {ending}."
+        return Exhibit("A plan", caption, [animation])
+    with trial.open_world() as env:
+        tried = attempt(env, model.agent().act, FRESH_SEEDS)
+    caption = (
+        f"Played in the world: the goal is {'' if tried.reached else 'not '}reached in {len(tried.actions)} steps."
+    )
+    caption += f" The shortest plan has {tried.shortest}." if tried.shortest else ""
+    return Exhibit("A plan", caption, [pictures.plan_animation(tried.frames, tried.goal, "real")])
+
+
+EXHIBITS: dict[str, Callable[[Any, Trial], Exhibit]] = {
+    "perceive": _objects,
+    "predict": _rollouts,
+    "binding": _binding,
+    "plan": _plan,
+}

@@ -1,0 +1,105 @@
+"""One self-contained HTML page for one run or several."""
+
+import base64
+import os
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from partwise.api import Source, load
+from partwise.core.errors import DataError, SettingsError
+from partwise.core.files import MARK, PathLike, require_replaceable, write_bytes
+from partwise.core.version import VERSION
+from partwise.evaluation.evaluate import evaluate
+from partwise.evaluation.sources import choose_trial
+from partwise.methods.model import WorldModel
+from partwise.report.charts import learning_curves
+from partwise.report.exhibits import EXAMPLES, EXHIBITS, ROLLOUT_STEPS, Exhibit
+from partwise.report.tables import run_facts, score_rows
+from partwise.training.runs import Run
+
+
+def write_report(
+    runs: PathLike | Sequence[PathLike],
+    out: PathLike | None = None,
+    *,
+    data: Source | None = None,
+    allow: Collection[str] = (),
+) -> Path:
+    """Write the page to `out`: by default report.html, in the folder of a single run or else in the current one.
+
+    It shows each run's stored scores; a finished run without any is scored first, as is every one if `data` is given.
+    """
+    folders = list(dict.fromkeys(map(Path, [runs] if isinstance(runs, str | os.PathLike) else runs)))
+    if not folders:
+        raise SettingsError("name at least one run to report on")
+    names = [folder.resolve().name for folder in folders]
+    named = dict(zip(names if len(set(names)) == len(names) else map(str, folders), map(Run, folders), strict=True))
+    for run in named.values():
+        run.config()
+    path = require_replaceable(out or (folders[0] if len(folders) == 1 else Path()) / "report.html")
+
+    sections = [{"name": name, **_section(run, data, allow)} for name, run in named.items()]
+    pages = jinja2.Environment(loader=jinja2.PackageLoader("partwise.report", ""), autoescape=True, trim_blocks=True)
+    pages.filters["embedded"] = _embedded
+    page = pages.get_template("page.html.jinja").render(
+        runs=sections, scores=_scores(named), mark=MARK, version=VERSION
+    )
+    write_bytes(path, page.encode())
+    return path
+
+
+def _section(run: Run, data: Source | None, allow: Collection[str]) -> dict[str, Any]:
+    exhibits, remarks = list[Exhibit](), list[str]()
+    if run.weights_file.exists() or run.checkpoint_file.exists():
+        model = load(run.folder, allow=allow, unfinished=True)
+        try:
+            if run.finished and (data is not None or not run.scores()):
+                evaluate(model, data)
+            _show(model, data, exhibits, remarks)
+        except DataError as error:  # a half-trained or failed model still gets its page
+            if data is not None and run.finished and not exhibits:
+                raise
+            remarks.append(f"Some pictures are missing: {error}.")
+    if records := run.metrics():
+        exhibits.append(
+            Exhibit("Learning curves", "Each term of the loss, on single batches.", [learning_curves(records)])
+        )
+    return {"facts": run_facts(run), "exhibits": exhibits, "remarks": remarks, "settings": run.config()["settings"]}
+
+
+def _show(model: WorldModel, data: Source | None, exhibits: list[Exhibit], remarks: list[str]) -> None:
+    if missing := [ability for ability in EXHIBITS if not model.can(ability)]:
+        remarks.append(f"This model does not offer: {', '.join(missing)}.")
+    if not model.run.finished:
+        remarks.append("Training has not finished. The pictures show the latest checkpoint.")
+    trial = choose_trial(model.run, data, None, EXAMPLES, ROLLOUT_STEPS, seed=0)
+    for ability, make in EXHIBITS.items():
+        if model.can(ability) and (model.run.finished or ability != "plan"):
+            exhibits.append(make(model, trial))
+
+
+def _scores(runs: dict[str, Run]) -> list[dict[str, Any]]:
+    """A table for each source, with a column for each run that was scored on it."""
+    sources: dict[str, dict[str, Any]] = defaultdict(dict)
+    for name, run in runs.items():
+        for source, scores in run.scores().items():
+            sources[source][name] = scores
+    return [
+        {
+            "source": source,
+            "rows": score_rows({name: scores["figures"] for name, scores in scored.items()}),
+            "notes": {
+                name: f"{scores['episodes']:,} episodes. " + " ".join(scores["notes"])
+                for name, scores in scored.items()
+            },
+        }
+        for source, scored in sources.items()
+    ]
+
+
+def _embedded(image: bytes) -> str:
+    return f"data:image/{'gif' if image.startswith(b'GIF') else 'png'};base64,{base64.b64encode(image).decode()}"

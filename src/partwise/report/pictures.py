@@ -1,0 +1,96 @@
+"""Pictures of frames, objects and plans."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import colormaps
+from PIL import Image, ImageDraw, PngImagePlugin
+
+from partwise.core.files import MARK
+from partwise.core.objects import Objects
+
+SIDE, GAP, CAPTION = 150, 6, 18
+"""Pixels: a frame's longer side, the space between two, and the room for a caption."""
+
+STEP_MILLISECONDS, END_MILLISECONDS = 350, 1500
+SLOT_COLOURS = colormaps["tab10"](np.arange(10), bytes=True)[:, :3]
+
+
+def slot_colour(slot: int) -> tuple[int, ...]:
+    return tuple(SLOT_COLOURS[slot % len(SLOT_COLOURS)].tolist())
+
+
+def enlarged(frame: np.ndarray, caption: str | None = None) -> Image.Image:
+    """frame [H,W,3] at the size at which frames are shown."""
+    scale = SIDE / max(frame.shape[:2])
+    size = max(round(frame.shape[1] * scale), 1), max(round(frame.shape[0] * scale), 1)
+    image = Image.fromarray(frame).resize(size, Image.Resampling.NEAREST if scale > 1 else Image.Resampling.BOX)
+    if caption is None:
+        return image
+    captioned = Image.new("RGB", (image.width, image.height + CAPTION), "white")
+    captioned.paste(image, (0, CAPTION))
+    ImageDraw.Draw(captioned).text((1, 1), caption, "black", font_size=12)
+    return captioned
+
+
+def with_objects(frame: np.ndarray, scene: Objects) -> Image.Image:
+    """The frame dimmed, with each slot of scene [K] tinted and numbered."""
+    assert scene.masks is not None
+    picture, slots = 0.35 * frame.mean(-1, keepdims=True).repeat(3, -1), scene.present.nonzero()[:, 0].tolist()
+    for slot in slots:
+        picture += scene.masks[slot].numpy()[..., None] * (np.array(slot_colour(slot)) - picture)
+    image = enlarged(picture.astype(np.uint8))
+    pen, scale = ImageDraw.Draw(image), SIDE / max(frame.shape[:2])
+    for slot in slots:
+        centre = tuple(((scene.position[slot] + 0.5) * scale).tolist())
+        pen.text(centre, str(slot), "white", anchor="mm", font_size=12, stroke_width=1, stroke_fill="black")
+    return image
+
+
+def imagined(frame: np.ndarray, scene: Objects, future: Objects, backdrop: np.ndarray) -> list[np.ndarray]:
+    """Frames of future [T,K]: the objects of scene [K] are cut out of `frame` and moved to where they are predicted."""
+    assert scene.masks is not None
+    source, masks = Image.fromarray(frame), [Image.fromarray(mask) for mask in (scene.masks * 255).byte().numpy()]
+    empty, frames = np.where((scene.masks.sum(0) > 0.1).numpy()[..., None], backdrop, frame), []
+    for position in future.position[:, : scene.slots]:
+        canvas, shifts = Image.fromarray(empty), (position - scene.position).round().int().tolist()
+        for slot in position[:, 1].argsort().tolist():  # lower in the picture is nearer
+            canvas.paste(source, tuple(shifts[slot]), masks[slot])
+        frames.append(np.asarray(canvas))
+    return frames
+
+
+def backdrop_of(frames: np.ndarray, scenes: Objects) -> np.ndarray:
+    """frames [B,H,W,3] with their scenes [B,K] -> [H,W,3]: each pixel's mean where no object covers it."""
+    assert scenes.masks is not None
+    free = (scenes.masks.sum(1) < 0.1).numpy()[..., None]
+    total, count = (frames * free).sum(0), free.sum(0)
+    return np.where(count > 0, total / count.clip(1), total.sum((0, 1)) / max(count.sum(), 1)).astype(np.uint8)
+
+
+def sheet(rows: Sequence[Sequence[Image.Image]]) -> Image.Image:
+    width, height = (max(image.size[axis] for row in rows for image in row) + GAP for axis in (0, 1))
+    whole = Image.new("RGB", (max(map(len, rows)) * width - GAP, len(rows) * height - GAP), "white")
+    for down, row in enumerate(rows):
+        for across, image in enumerate(row):
+            whole.paste(image, (across * width, down * height))
+    return whole
+
+
+def as_png(image: Image.Image) -> bytes:
+    details, buffer = PngImagePlugin.PngInfo(), io.BytesIO()
+    details.add_text("Comment", MARK)
+    image.save(buffer, "PNG", pnginfo=details)
+    return buffer.getvalue()
+
+
+def plan_animation(frames: Sequence[np.ndarray], goal: np.ndarray, kind: str) -> bytes:
+    """A GIF of the frames beside their goal. `kind` says whether they are real or imagined."""
+    first, *rest = (
+        sheet([[enlarged(frame, f"{kind}: step {step} of {len(frames) - 1}"), enlarged(goal, "goal")]])
+        for step, frame in enumerate(frames)
+    )
+    durations, buffer = [STEP_MILLISECONDS] * len(rest) + [END_MILLISECONDS], io.BytesIO()
+    first.save(buffer, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, comment=MARK)
+    return buffer.getvalue()
