@@ -55,5 +55,7 @@ class Descent:
         saved["state"] = {}
         for key, value in state.items():
             index, name = key.split(".")
+            if value.ndim:  # fused Adam reads a moment in its parameter's memory order, such as channels-last
+                value = torch.empty_like(self.parameters[int(index)]).copy_(value)
             saved["state"].setdefault(int(index), {})[name] = value
         self.optimiser.load_state_dict(saved)
