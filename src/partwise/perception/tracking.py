@@ -11,8 +11,9 @@ from partwise.core.objects import Objects
 from partwise.core.progress import progress
 
 BATCH_PIXELS = 64 * 50 * 50
-NEARNESS = 100
-"""Between consecutive frames, a jump across a fifth of the frame counts about as much as a clearly different colour."""
+JUMP_COST = 30
+"""Between consecutive frames, a jump across a fifth of the frame counts about as much as a clearly different colour.
+It is not squared, or several objects each moving a little would explain one long jump."""
 
 
 def in_batches(clips: Iterable[np.ndarray], device: torch.device) -> Iterator[Tensor]:
@@ -43,12 +44,15 @@ def track(objects: Objects, lengths: Sequence[int]) -> Objects:
     # A few frames with a crowd of false objects must not make every frame wide.
     slots = max(int(np.quantile(objects.present.sum(-1).cpu().numpy(), 0.995, method="higher")), 1)
     objects = objects.compact()[:, :slots]
-    keys, present = identity(objects, NEARNESS).cpu().numpy(), objects.present.cpu().numpy()
+    keys, present = identity(objects, nearness=1).cpu().numpy(), objects.present.cpu().numpy()
+    looks = objects.appearance.shape[-1]
     orders, starts = np.empty(present.shape, np.int64), set(np.cumsum([0, *lengths]).tolist())
     for frame, (key, there) in enumerate(zip(keys, present, strict=True)):
         if frame in starts:
             last_seen, known = key.copy(), there.copy()
-        order = orders[frame] = assign(((last_seen[:, None] - key) ** 2).sum(-1), known, there)
+        change = (last_seen[:, None] - key) ** 2
+        cost = change[..., :looks].sum(-1) + JUMP_COST * change[..., looks:].sum(-1) ** 0.5
+        order = orders[frame] = assign(cost, known, there)
         # A slot remembers its object while that is hidden.
         seen = there[order]
         last_seen[seen], known = key[order[seen]], known | seen
