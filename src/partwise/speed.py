@@ -35,7 +35,7 @@ ROLLOUT_STEPS, WORLD_STEPS = 50, 20_000
 def cells(request: Request) -> list[Cell]:
     if set(request.methods) - {"howm"}:
         raise SettingsError("the speed suite times howm alone; leave --methods out")
-    tiny = {"episodes": 100, "batch": 10, "scored": 20, "settings": {"slot_steps": 60, "dynamics_steps": 60}}
+    tiny = {"episodes": 100, "batch": 10, "scored": 20, "settings": {"slot_steps": 150, "dynamics_steps": 60}}
     return [
         Cell("howm", size, seed, SIZES[size] | (tiny if request.quick else {"settings": {}}))
         for size in request.among(SIZES)

@@ -46,6 +46,7 @@ def evaluate(
     scored = trial.episodes.like(episode for episode in trial.episodes if len(episode))
     if not scored:
         raise DataError(f"{trial.name} has no steps to predict; an episode needs at least two frames")
+    model.signature.require_same_view(scored.frame_size)
     model.signature.actions.require_known(np.concatenate(scored.discrete_actions()))
 
     say(f"scoring on {len(scored)} episodes of {trial.name}")

@@ -31,6 +31,14 @@ class Signature:
     frame_size: tuple[int, int]
     actions: ActionLayout
 
+    def require_same_view(self, frame_size: tuple[int, int]) -> None:
+        (height, width), (usual_height, usual_width) = frame_size, self.frame_size
+        if abs(height * usual_width / (width * usual_height) - 1) > 0.02:
+            raise DataError(
+                f"frames of {height}×{width} pixels have other proportions than the {usual_height}×{usual_width} "
+                "that the model was trained on; give it the same view"
+            )
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -134,12 +142,7 @@ class WorldModel(nn.Module, ABC):
         if frames.ndim == 3 and has_channels(frames.shape) and frames.shape[-1] <= 4:
             raise DataError(f"expected a batch of frames [B,H,W,3], found shape {list(frames.shape)}; add [None]")
         frames = as_clips([frames])[0]
-        (height, width), (usual_height, usual_width) = frames.shape[1:3], self.signature.frame_size
-        if abs(height * usual_width / (width * usual_height) - 1) > 0.02:
-            raise DataError(
-                f"frames of {height}×{width} pixels have other proportions than the {usual_height}×{usual_width} "
-                "that the model was trained on; give it the same view"
-            )
+        self.signature.require_same_view(frames.shape[1:3])
         return frames
 
     def _actions(self, actions: Any, count: int, steps: int | None = None) -> Tensor:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from partwise.data.episodes import Episodes
+from partwise.data.episodes import Episode, Episodes
 from partwise.evaluation.planning import attempt
 from partwise.evaluation.sources import FRESH_SEEDS, Trial
 from partwise.perception.images import shrink
@@ -48,7 +48,7 @@ def _objects(model: Any, trial: Trial) -> Exhibit:
 def _rollouts(model: Any, trial: Trial) -> Exhibit:
     frames = np.stack([episode.frames[step] for episode in trial.episodes[:EXAMPLES] for step in (0, -1)])
     backdrop, images = pictures.backdrop_of(frames, model.perceive(frames, masks=True)), []
-    for episode in sorted(trial.episodes[:EXAMPLES], key=lambda it: len(it) < ROLLOUT_STEPS)[:ROLLOUTS]:
+    for episode in sorted(trial.episodes[:EXAMPLES], key=_liveliness, reverse=True)[:ROLLOUTS]:
         start, actions = episode.frames[:1], episode.actions[:ROLLOUT_STEPS]
         scene, future = model.perceive(start, masks=True)[0], model.predict(start, actions[None])[0]
         predicted = pictures.imagined(start[0], scene, future, backdrop)
@@ -62,6 +62,11 @@ def _rollouts(model: Any, trial: Trial) -> Exhibit:
         "The model sees the first frame and the actions. Its objects are cut out and drawn where it predicts them."
     )
     return Exhibit("Predicted beside true rollouts", caption, images)
+
+
+def _liveliness(episode: Episode) -> float:
+    """Blocked moves make dull pictures."""
+    return float(np.abs(np.diff(episode.frames[: ROLLOUT_STEPS + 1].astype(float), axis=0)).sum())
 
 
 def _binding(model: Any, trial: Trial) -> Exhibit:

@@ -14,12 +14,15 @@ from partwise.core.errors import DataError, SettingsError
 from partwise.core.files import MARK, PathLike, require_replaceable, write_bytes
 from partwise.core.version import VERSION
 from partwise.evaluation.evaluate import evaluate
+from partwise.evaluation.figures import Figures
 from partwise.evaluation.sources import choose_trial
 from partwise.methods.model import WorldModel
 from partwise.report.charts import learning_curves
 from partwise.report.exhibits import EXAMPLES, EXHIBITS, ROLLOUT_STEPS, Exhibit
 from partwise.report.tables import run_facts, score_rows
 from partwise.training.runs import Run
+
+HEADLINE = ("exact@5", "mrr@5", "position_error@5", "miou", "goals_reached")
 
 
 def write_report(
@@ -92,6 +95,7 @@ def _scores(runs: dict[str, Run]) -> list[dict[str, Any]]:
         {
             "source": source,
             "rows": score_rows({name: scores["figures"] for name, scores in scored.items()}),
+            "headline": score_rows({name: _headline(scores["figures"]) for name, scores in scored.items()}),
             "notes": {
                 name: f"{scores['episodes']:,} episodes. " + " ".join(scores["notes"])
                 for name, scores in scored.items()
@@ -99,6 +103,10 @@ def _scores(runs: dict[str, Run]) -> list[dict[str, Any]]:
         }
         for source, scored in sources.items()
     ]
+
+
+def _headline(figures: Figures) -> Figures:
+    return {name: figures[name] for name in HEADLINE if name in figures} or figures
 
 
 def _embedded(image: bytes) -> str:
