@@ -1,0 +1,85 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import SHAPES, SMALL_WORLD
+
+import partwise
+from partwise.cli.main import main
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def play():
+    """Enough random play to learn from."""
+    return partwise.collect(SHAPES, 200, 20, seed=0, env_kwargs=SMALL_WORLD)
+
+
+@pytest.fixture(scope="session")
+def few(play):
+    """Just enough to run on."""
+    return play[:20]
+
+
+@pytest.fixture(scope="session")
+def unseen():
+    return partwise.collect(SHAPES, 200, 5, seed=1, env_kwargs=SMALL_WORLD | {"split": "test", "truth": True})
+
+
+@pytest.fixture(scope="session")
+def model(play, tmp_path_factory):
+    return partwise.train(
+        "howm", play, out=tmp_path_factory.mktemp("runs") / "howm", slot_steps=400, dynamics_steps=900
+    )
+
+
+@pytest.fixture(scope="session")
+def authors():
+    """The folder of recordings made by the HOWM authors' simulator."""
+    root = Path(os.environ.get("PARTWISE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not (root / "object-library").is_dir():
+        pytest.skip("the HOWM authors' recordings are absent; set PARTWISE_TEST_DATA to the folder of real test data")
+    return root / "object-library"
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs a command in a folder of its own, and returns what it printed to stdout."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        capsys.readouterr()
+        status, printed = main(list(map(str, words))), capsys.readouterr()
+        assert status == 0, printed.err
+        return printed.out
+
+    return run
+
+
+@pytest.fixture
+def refused(capsys, tmp_path, monkeypatch):
+    """Runs a command that must fail with one line and leave every file as it was, and returns that line."""
+    monkeypatch.chdir(tmp_path)
+
+    def files():
+        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*") if path.name != ".lock"}
+
+    def run(*words):
+        before, _ = files(), capsys.readouterr()
+        status, printed = main(list(map(str, words))), capsys.readouterr()
+        assert (status, printed.out, printed.err.count("\n")) == (2, "", 1), printed
+        assert files() == before
+        return printed.err
+
+    return run

@@ -1,0 +1,54 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import pytest
+
+from partwise.cli.bench import SUITES
+from partwise.core.files import write_json
+from partwise.evaluation.bench.cells import Request
+
+QUICK = ("bench", "object-library", "--quick", "--methods", "cswm", "--columns", "shapes-5", "--out", "bench")
+
+
+def test_shards_share_the_cells_and_a_bench_resumes(cli):
+    cli(*QUICK, "--seeds", 2, "--shard", "2/2")
+    (second,) = Path("bench").glob("*.json")
+    written, result = second.stat().st_mtime_ns, json.loads(second.read_text())
+    assert result["cell"]["seed"] == 1 and result["hardware"] and result["settings"]["steps"] == 20
+    assert "n=2" in cli(*QUICK, "--seeds", 2)
+    assert second.stat().st_mtime_ns == written
+
+
+def test_our_headline_cells_get_three_seeds_and_the_others_one():
+    cells = SUITES["object-library"].cells(Request())
+    assert {(it.row, it.column) for it in cells if it.seed == 2} == {
+        ("howm", column) for column in ("shapes-20", "shapes-30", "rush-hour-20")
+    }
+    assert len({it.name for it in cells}) == len(cells)
+
+
+@pytest.fixture
+def stored(tmp_path):
+    for seed, exact in enumerate((0.5, 0.7, 0.9)):
+        cell = {"row": "=my_method|1", "column": "shapes-20", "seed": seed, "budget": {}}
+        result = {"format_version": 1, "suite": "object-library", "hardware": "a laptop", "cell": cell}
+        write_json(tmp_path / "bench" / f"x.seed-{seed}.json", result | {"figures": {"all/exact@5": {"model": exact}}})
+    return ("bench", "object-library", "--merge", "--out", "bench", "--format")
+
+
+def test_tables_give_n_and_the_spread_and_keep_names_as_text(cli, stored):
+    assert r"| =my\_method\|1 | 0.700 (0.500–0.900, n=3) |" in cli(*stored, "markdown")
+    assert r"=my\_method|1 & 0.700 (0.500--0.900, n=3) \\" in cli(*stored, "latex")
+    (row,) = csv.DictReader(io.StringIO(cli(*stored, "csv")))
+    assert (row["row"], row["n"], float(row["sd"])) == ("'=my_method|1", "3", pytest.approx(0.2))
+
+
+def test_the_speed_suite_times_both_interfaces(cli):
+    rows = csv.DictReader(io.StringIO(cli("bench", "speed", "--quick", "--columns", "small", "--format", "csv")))
+    assert {(row["table"], row["row"]) for row in rows if float(row["mean"]) > 0} >= {
+        ("Python", "train, seconds"),
+        ("Python", "perceive, frames a second"),
+        ("Command line", "train, seconds"),
+    }
