@@ -31,7 +31,7 @@ ROWS: dict[str, dict[str, Any]] = {
     "cswm": {"settings": {"steps": 3000}},
     "cswm/k-slots": {"settings": {"steps": 3000}},
     # Except these, which show what more would bring.
-    "cswm/longer": {"preset": "default", "settings": {"steps": 20_000}, "columns": ["shapes-5"]},
+    "cswm/longer": {"preset": "default", "settings": {"steps": 12_000}, "columns": ["shapes-20"]},
     "howm/published-hour": {
         "preset": "published",
         "minutes": 60,
