@@ -69,6 +69,18 @@ def test_objects_missing_from_the_goal_are_free(model):
     assert model.plan(env.render(), goal=env.draw([4], [(3, 3)])).actions.tolist() == [4 * 4 + 1] * 2
 
 
+def test_a_goal_with_other_objects_is_not_called_reached(model):
+    env = staged([1, 4], [(0, 0), (3, 1)])
+    plan = model.plan(env.render(), goal=env.draw([4, 6], [(3, 3), (2, 2)]))
+    assert (plan.actions.tolist(), plan.missing, plan.remaining_cost) == ([4 * 4 + 1] * 2, 1, 1)
+
+
+@pytest.mark.parametrize("offset", [-1e4, 1e4])
+def test_a_cost_may_have_any_offset(model, offset):
+    plan = model.plan(staged([4], [(3, 1)]).render(), cost=lambda objects: offset - objects.position[..., 0].sum(-1))
+    assert plan.actions.tolist() == [4 * 4 + 1] * 3
+
+
 def test_every_action_lies_inside_a_space_that_does_not_start_at_zero(model, few, tmp_path):
     (frames, actions), space = arrays(few), gymnasium.spaces.Discrete(36, start=8)
     shifted = partwise.Episodes.from_arrays(frames, actions + 8, action_space=space)

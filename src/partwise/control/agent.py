@@ -50,7 +50,7 @@ class Agent:
             self.plans += 1
             if not self._ahead:
                 self._last, self._mistakes = None, []
-                return int(self._rng.choice(self._idle(scene, plan.remaining_cost <= 0)))
+                return int(self._rng.choice(self._idle(scene, plan.remaining_cost == 0 or goal is None)))
         action, expected = self._ahead.pop(0)
         self._last = scene, action, expected
         return action

@@ -4,20 +4,17 @@ from collections.abc import Callable
 
 from torch import Tensor
 
-from partwise.core.matching import align
 from partwise.core.objects import Objects
 
 Cost = Callable[[Objects], Tensor]
-"""Objects [B,K] -> [B]. Lower is better, and 0 or less means that the goal is met."""
+"""Objects [B,K] -> [B]. Lower is better, and exactly 0 means that the goal is met."""
 
 SAME_PLACE = 0.45
 """States that are closer than this, in typical moves, count as one."""
 
 
-def picture_cost(scene: Objects, goal: Objects) -> Cost:
-    """How far the objects of scene [K] are from their likenesses in goal [J]. Objects missing from either are free."""
-    goal = align(goal, scene)[: scene.slots]
-    wanted = scene.present & goal.present
+def picture_cost(goal: Objects, wanted: Tensor) -> Cost:
+    """How far the `wanted` [K] objects of a scene are from their places in goal [K], whose slots are in its order."""
 
     def cost(objects: Objects) -> Tensor:
         distance = (objects.state - goal.state).norm(dim=-1)

@@ -24,6 +24,8 @@ class Plan:
     """[T,K]: the scene that is expected after each action."""
     remaining_cost: float
     """What is left at the end; 0 if the goal is reached."""
+    missing: int = 0
+    """Objects of a goal picture that the scene lacks. Each adds 1 to the remaining cost."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class BeamSearch:
     ) -> Plan:
         """From scene [K], choosing among actions [A], avoiding `mistakes`."""
         plan = self._search(dynamics, scene, actions, cost, mistakes, self.width)
-        if plan.remaining_cost > 0:
+        if plan.remaining_cost != 0:
             wider = self._search(dynamics, scene, actions, cost, mistakes, 4 * self.width)
             return wider if wider.remaining_cost < plan.remaining_cost else plan
         return plan
@@ -56,11 +58,13 @@ class BeamSearch:
         beam, memory = scene[None], dynamics.start(scene[None, None], None)
         visited, layers = set(_keys(beam, scene)), list[tuple[Tensor, Tensor, Objects]]()
         least, depth = float(_costs(cost, beam)[0]), 0
-        while least > 0 and len(actions) and len(layers) < min(self.horizon, depth + self.patience):
+        while least != 0 and len(actions) and len(layers) < min(self.horizon, depth + self.patience):
             parents = torch.arange(len(beam), device=actions.device).repeat_interleave(len(actions))
             tried = actions.repeat(len(beam))
             memory, outcome = dynamics.step(select(memory, parents), tried, None)
             costs = _costs(cost, outcome.objects)
+            if not layers:  # a gain far below what one action can change is noise, and not worth a longer plan
+                noise = 0.1 * float((costs - least).nan_to_num(0, 0, 0).abs().max())
             for state, action in mistakes:
                 costs[same_place(beam.state, state, scene.present)[parents] & (tried == action)] = torch.inf
             if not (kept := _cheapest_unvisited(costs, _keys(outcome.objects, scene), visited, width)):
@@ -68,8 +72,7 @@ class BeamSearch:
             index = torch.tensor(kept, device=actions.device)
             beam, memory = outcome.objects[index], select(memory, index)
             layers.append((parents[index], tried[index], beam))
-            # A gain within the model's own noise is not worth a longer plan.
-            if (cheapest := float(costs[kept[0]])) < 0.995 * least:
+            if (cheapest := float(costs[kept[0]])) < least - noise or cheapest == 0:
                 least, depth = cheapest, len(layers)
         return _trace(layers[:depth], scene, least)
 

@@ -13,7 +13,7 @@ from partwise.control.agent import Agent
 from partwise.control.goals import Cost, picture_cost
 from partwise.control.search import BeamSearch, Mistake, Plan
 from partwise.core.errors import DataError, SettingsError
-from partwise.core.matching import paired_distances
+from partwise.core.matching import align, paired_distances
 from partwise.core.objects import Objects
 from partwise.core.plugins import resolve
 from partwise.core.protocols import Dynamics, DynamicsSpec, Loss, unroll
@@ -60,6 +60,8 @@ class HowmSettings(DiscreteActionSettings):
 
 
 class Howm(ObjectModel):
+    variation: Tensor
+
     def __init__(self, settings: HowmSettings, signature: Signature) -> None:
         super().__init__(signature)
         self.settings = settings
@@ -68,6 +70,7 @@ class Howm(ObjectModel):
         spec = DynamicsSpec(self.perception.appearance_size, 2, signature.actions)
         self.dynamics = resolve("dynamics", settings.dynamics, DYNAMICS)(spec)
         self.planner = resolve("planner", settings.planner, PLANNERS)()
+        self.register_buffer("variation", torch.tensor(0.0))
 
     def see(self, frames: Tensor, masks: bool = False) -> Objects:
         return self.ruler(self.perception(frames, masks))
@@ -80,6 +83,10 @@ class Howm(ObjectModel):
 
     def stages(self, episodes: Episodes) -> list[Stage]:
         settings, tracks = self.settings, Tracks(self.perception, episodes, self.settings.tracked_frames)
+
+        def measure_tracks() -> None:
+            self.ruler.fit(tracks.transitions())
+            self.variation.fill_(tracks.variation())
 
         def dynamics_loss(rng: np.random.Generator) -> Loss:
             return tracks.loss(self.dynamics, self.ruler, settings.horizon, settings.batch_size, settings.state_noise)
@@ -95,7 +102,7 @@ class Howm(ObjectModel):
                 max_gradient_norm=2.0,
                 share=1.5,
             ),
-            FitStage("tracks", lambda: self.ruler.fit(tracks.transitions())),
+            FitStage("tracks", measure_tracks),
             GradientStage(
                 "dynamics",
                 self.dynamics,
@@ -132,15 +139,23 @@ class Howm(ObjectModel):
     def _plan(self, frame: Any, scene: Objects, goal: Any, cost: Cost | None, mistakes: Sequence[Mistake] = ()) -> Plan:
         if (goal is None) == (cost is None):
             raise SettingsError("give either a goal picture or a cost")
-        if cost is None:
-            wanted = self._scene(goal)
-            if not (wanted.present.any() and scene.present.any()):
-                raise DataError(
-                    "no objects were found in the start or in the goal; give pictures like those trained on"
-                )
-            cost = picture_cost(scene, wanted)
+        cost, missing = (cost, 0) if cost is not None else self._picture_cost(scene, self._scene(goal))
         actions = torch.from_numpy(self._addressing(scene)).to(self.device)
-        return self.planner(self.simulator(as_frame(frame).shape[:2]), scene, actions, cost, mistakes)
+        plan = self.planner(self.simulator(as_frame(frame).shape[:2]), scene, actions, cost, mistakes)
+        return replace(plan, remaining_cost=plan.remaining_cost + missing, missing=missing)
+
+    def _picture_cost(self, scene: Objects, goal: Objects) -> tuple[Cost, int]:
+        """The cost of goal [J] for scene [K], and how many of the goal's objects the scene lacks."""
+        if not (goal.present.any() and scene.present.any()):
+            raise DataError("no objects were found in the start or in the goal; give pictures like those trained on")
+        places = align(goal, scene)[: scene.slots]
+        wanted = scene.present & places.present
+        if self.can("binding"):
+            # Aligning pairs up whatever is left over. Strangers look unalike and answer to different actions.
+            ours, theirs = self.binding(Objects.stack([scene, places])).bool().to(self.device)
+            unalike = (scene.appearance - places.appearance).norm(dim=-1) > self.variation
+            wanted &= ~(unalike & (ours | theirs).any(0) & ~(ours & theirs).any(0))
+        return picture_cost(places, wanted), int(goal.present.sum() - wanted.sum())
 
     def _addressing(self, scene: Objects) -> np.ndarray:
         """The known actions that address an object of scene [K]."""

@@ -27,7 +27,7 @@ class Ruler(nn.Module):
         largest = np.sort(shifts.amax(-1).cpu().numpy())
         if largest[-1] == 0:
             raise DataError(
-                "none of the objects that were found ever moves; record more play, or train the slots longer"
+                "none of the objects that were found ever moves; record more play or train longer, with a new --out"
             )
         # The median by distance travelled: blocked moves, however many, weigh nothing.
         self.unit.fill_(float(largest[np.searchsorted(largest.cumsum(), largest.sum() / 2)]))

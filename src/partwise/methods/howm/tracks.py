@@ -35,6 +35,13 @@ class Tracks:
         steps, bare = Windows(self.episodes, 1), replace(self.objects, appearance=self.objects.appearance[..., :0])
         return bare[steps.frame_numbers(np.arange(len(steps)))]
 
+    def variation(self) -> float:
+        """How far an object's appearance may change in a step, as it moves, hides and comes into view."""
+        steps = Windows(self.episodes, 1)
+        pairs = self.objects[steps.frame_numbers(steps.draw(5000, np.random.default_rng(0)))]
+        changes = pairs.appearance.diff(dim=1)[:, 0].norm(dim=-1)[pairs.present.all(1)]
+        return float(changes.quantile(0.995)) if len(changes) else 0.0
+
     def loss(self, dynamics: Dynamics, ruler: Ruler, horizon: int, batch_size: int, state_noise: float) -> Loss:
         """The aligned loss of `dynamics` over rollouts of up to `horizon` steps."""
         # Shorten the rollouts sooner than lose much of the data to them.
