@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import SHAPES, TINY, arrays
+from helpers import SHAPES, TINY
 
 import partwise
 
@@ -17,7 +17,8 @@ def test_a_short_run_predicts_and_plans_with_unseen_combinations(model):
     assert 1 <= figures["plan_length"]["model"] <= 1.2
     assert figures["equivariance_error"]["model"] < 0.05 and figures["outcome_mrr"]["model"] > 0.95
     assert abs(figures["exact_gap@5"]["model"]) < 0.1
-    assert model.run.scores()[scores["source"]] == scores
+    partwise.evaluate(model, episodes=5, goals=0, horizons=[1], prediction_only=True)
+    assert scores in model.run.scores().values()
 
 
 def test_step_h_is_compared_with_frame_h(model, unseen):
@@ -69,7 +70,42 @@ def test_scores_repeat(model, unseen):
     assert partwise.evaluate(model, unseen[:50], seed=3) == partwise.evaluate(model, unseen[:50], seed=3)
 
 
-def test_misshapen_truth_is_refused(model, unseen):
-    episodes = partwise.Episodes.from_arrays(*arrays(unseen[:9]), truth={"cells": np.zeros((9, 5, 4, 2))})
-    with pytest.raises(partwise.PartwiseError, match=r"true_cells must be numbers \[6,objects,2\]"):
-        partwise.evaluate(model, episodes)
+def scored_with(model, episodes, truth):
+    changed = episodes[:60].like(replace(it, truth=truth(**it.truth)) for it in episodes[:60])
+    return partwise.evaluate(model, changed, prediction_only=True)
+
+
+TRUTHS = {
+    "y before x": lambda cells, position, **_: {"cells": cells, "position": position[..., ::-1]},
+    "other units": lambda cells, position, **_: {"cells": cells, "position": position / 50},
+    "padded with -1": lambda cells, **_: {"cells": np.pad(cells, ((0, 0), (0, 2), (0, 0)), constant_values=-1)},
+    "counted from the middle": lambda cells, **_: {"cells": cells - 2},
+    "beside label images": lambda cells, masks, **_: {"cells": cells, "masks": masks.argmax(1)},
+}
+
+
+@pytest.mark.parametrize("truth", TRUTHS.values(), ids=TRUTHS)
+def test_truth_in_other_conventions_gives_the_same_exact_score(model, unseen, truth):
+    clean, other = (scored_with(model, unseen, it)["figures"]["exact@5"] for it in (dict, truth))
+    assert other == clean
+
+
+@pytest.mark.parametrize(
+    ("cells", "note"),
+    [(np.zeros((5, 4, 2)), "numbers [6,objects,2]"), (np.full((6, 4, 2), np.nan), "needs true cells")],
+)
+def test_truth_that_cannot_be_used_gives_a_note_and_no_exact_score(model, unseen, cells, note):
+    scores = scored_with(model, unseen, lambda **_: {"cells": cells})
+    assert "exact@5" not in scores["figures"] and "mrr@5" in scores["figures"] and note in " ".join(scores["notes"])
+
+
+def test_what_a_parent_run_was_trained_on_is_left_out_too(model, play, unseen, tmp_path):
+    child = partwise.train("howm", unseen[:30], out=tmp_path, init=model.run.folder, slot_steps=0, dynamics_steps=0)
+    known = play.like(it for it in play if np.isin(it.actions, child.signature.actions.known()).all())
+    assert "trained on" in partwise.evaluate(child, known, prediction_only=True)["notes"][0]
+
+
+def test_another_library_and_horizons_out_of_reach_are_pointed_out(model, unseen):
+    smaller = partwise.evaluate(model, env_kwargs={"library_size": 6}, episodes=9, prediction_only=True)
+    assert "other actions than in training" in smaller["notes"][0]
+    assert "more than 5 steps" in " ".join(partwise.evaluate(model, unseen[:9], prediction_only=True)["notes"])

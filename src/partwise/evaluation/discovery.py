@@ -16,7 +16,7 @@ METRICS = {"fg_ari": segmentation.foreground_ari, "miou": segmentation.mean_iou,
 def score_discovery(model: ObjectModel, episodes: Episodes) -> Figures:
     """Means over the first frames of the first episodes. Empty without true masks."""
     episodes = episodes[:CLIPS]
-    if (true_masks := true_series(episodes, "masks", episodes.frame_size)) is None:
+    if (true_masks := true_series(episodes, "masks")) is None:
         return {}
     scores: dict[str, list[float]] = {name: [] for name in METRICS}
     counts = np.zeros(3)

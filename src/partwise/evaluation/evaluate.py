@@ -17,6 +17,7 @@ from partwise.evaluation.figures import Figures, in_order
 from partwise.evaluation.planning import score_planning
 from partwise.evaluation.prediction import POOL, score_prediction
 from partwise.evaluation.sources import FRESH_SEEDS, Trial, choose_trial, familiar_episodes
+from partwise.evaluation.truth import with_checked_truth
 from partwise.methods.model import ObjectModel, WorldModel
 
 EPISODES, GOALS, HORIZONS = 1000, 50, (1, 5, 10)
@@ -50,10 +51,14 @@ def evaluate(
     model.signature.actions.require_known(np.concatenate(scored.discrete_actions()))
 
     say(f"scoring on {len(scored)} episodes of {trial.name}")
+    identity = f"{scored.fingerprint} horizons={horizons} goals={goals} seed={seed} prediction_only={prediction_only}"
+    scored, notes = with_checked_truth(scored)
     figures = score_prediction(model, scored, horizons, seed)
     if not prediction_only:
         figures |= _other_scores(model, trial, scored, goals, seed)
-    notes = [*trial.notes, f"Predictions are ranked in pools of up to {min(len(scored), POOL):,} episodes."]
+    notes = [*trial.notes, *notes, f"Predictions are ranked in pools of up to {min(len(scored), POOL):,} episodes."]
+    if (longest := max(map(len, scored))) < max(horizons):
+        notes.append(f"No episode has more than {longest} steps, so longer horizons are not scored.")
     if model.can("perceive") and not any(name.startswith("exact@") for name in figures):
         notes.append("The exact score needs true cells (true_cells) in at least a few episodes.")
     if "goals_reached" in figures:
@@ -61,14 +66,14 @@ def evaluate(
 
     scores = {"source": trial.name, "episodes": len(scored), "seed": seed, "notes": notes, "figures": in_order(figures)}
     if model.run.finished:
-        model.run.record_scores(scores)
+        model.run.record_scores(identity, scores)
     return scores
 
 
 def _other_scores(model: WorldModel, trial: Trial, episodes: Episodes, goals: int, seed: int) -> Figures:
     figures = score_discovery(model, episodes) if isinstance(model, ObjectModel) else {}
     if familiar := familiar_episodes(model.run, trial, min(len(episodes), GAP_EPISODES), GAP_STEPS, seed):
-        figures |= _gap(model, familiar, episodes, seed)
+        figures |= _gap(model, with_checked_truth(familiar)[0], episodes, seed)
     if trial.world is not None:
         with trial.open_world() as env:
             if hasattr(env.unwrapped, "replacement_case"):

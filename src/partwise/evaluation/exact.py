@@ -65,6 +65,10 @@ class GridView:
         others = np.linalg.norm(positions[:, :, None] - self(cells[:, :, None] + NEIGHBOURS), axis=-1).min(-1)
         return ((own < others - 1e-6) | np.isnan(cells[..., 0])).all(1)
 
+    def explains(self, cells: np.ndarray, seen: np.ndarray) -> float:
+        """The share of frames whose objects, seen [F,J,2] in any order, are all in their cells [F,K,2]."""
+        return float(self.holds(cells, pick(seen, self.slots(cells, seen))).mean())
+
 
 def positions_of(objects: Objects) -> np.ndarray:
     """[...,K,2], NaN for slots that hold nothing."""

@@ -27,7 +27,7 @@ Guesses = dict[str, Objects]
 
 
 def score_prediction(model: WorldModel, episodes: Episodes, horizons: Sequence[int], seed: int = 0) -> Figures:
-    """At each horizon, the episodes that are long enough are scored. None may be empty."""
+    """At each horizon, the episodes that are long enough are scored. None may be empty, and their truth is checked."""
     lengths = np.array([len(episode) for episode in episodes])
     horizons = [steps for steps in sorted(set(horizons)) if steps <= lengths.max()] or [int(lengths.max())]
     seen = {
@@ -40,7 +40,7 @@ def score_prediction(model: WorldModel, episodes: Episodes, horizons: Sequence[i
         model.roll_out(seen[0][:, None], it, None, episodes.frame_size) for it in (recorded, random)
     )
 
-    cells, scenes = true_series(episodes, "cells", (2,)), scenes_of(episodes)
+    cells, scenes = true_series(episodes, "cells"), scenes_of(episodes)
     view = _grid_view(episodes, cells, seen) if cells and model.can("perceive") else None
     figures: Figures = {}
     for steps in horizons:
@@ -60,7 +60,8 @@ def score_prediction(model: WorldModel, episodes: Episodes, horizons: Sequence[i
             # "Nothing moves" is given the true cells, so that it does not suffer from the model's eyes.
             placed = {who: pick(positions_of(guess), slots) for who, guess in guesses.items()}
             placed["nothing_moves"] = view(first)
-            found["exact"] = {who: float(view.holds(last, positions).mean()) for who, positions in placed.items()}
+            if (told := np.isfinite(last).any((1, 2))).any():
+                found["exact"] = {who: float(view.holds(last, at)[told].mean()) for who, at in placed.items()}
         figures |= {f"{kind}@{steps}": figure for kind, figure in found.items()}
     return figures
 
@@ -71,15 +72,19 @@ def _random_actions(recorded: np.ndarray, layout: ActionLayout, rng: np.random.G
     if layout.split is None:
         return random
     addressed = np.take_along_axis(recorded, rng.integers(recorded.shape[1], size=recorded.shape), axis=1)
-    return layout.object_of(addressed) * layout.split + layout.verb_of(random)
+    return addressed - layout.verb_of(addressed) + layout.verb_of(random)
 
 
 def _grid_view(episodes: Episodes, cells: list[np.ndarray], seen: dict[int, Objects]) -> GridView | None:
     true_cells = np.concatenate([at_step(cells, step) for step in seen])
-    if positions := true_series(episodes, "position", (2,)):
-        return GridView.fit(true_cells, np.concatenate([at_step(positions, step) for step in seen]))
-    enough = len(true_cells) >= FEWEST_FRAMES
-    return GridView.find(true_cells, positions_of(Objects.cat(list(seen.values())))) if enough else None
+    sightings, enough = positions_of(Objects.cat(list(seen.values()))), np.isfinite(true_cells).any((1, 2)).sum()
+    found = GridView.find(true_cells, sightings) if enough >= FEWEST_FRAMES else None
+    if not (enough and (positions := true_series(episodes, "position"))):
+        return found
+    told = GridView.fit(true_cells, np.concatenate([at_step(positions, step) for step in seen]))
+    # True positions in other units, or as y and x, miss objects that plainly stand on a grid.
+    misses = found and told.explains(true_cells, sightings) < 0.5 and found.explains(true_cells, sightings) > 0.8
+    return found if misses else told
 
 
 def _ranking(model: WorldModel, guesses: Guesses, actual: Objects, scenes: np.ndarray | None) -> Figures:

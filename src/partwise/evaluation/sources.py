@@ -46,11 +46,14 @@ def choose_trial(
     if data is None:
         if (held_out := run.held_out()) is None:
             raise DataError(f"{run.folder} had too few episodes to hold any out; name a recording to score it on")
-        return Trial(
-            "held-out episodes", as_episodes(held_out, env_kwargs), ["These come from the training recording."]
-        )
-    given, trained_on = as_episodes(data, env_kwargs), set(trained["trained_on"].split())
+        return _without_training("the held-out part of its recording", as_episodes(held_out, env_kwargs), trained)
+    given = as_episodes(data, env_kwargs)
     name = f"episodes {given.fingerprint[:8]}" if isinstance(data, Episodes) else Path(str(data)).resolve().name
+    return _without_training(name, given, trained)
+
+
+def _without_training(name: str, given: Episodes, trained: Mapping[str, Any]) -> Trial:
+    trained_on = set(trained["trained_on"].split())
     new = given.like(episode for episode in given if episode.digest not in trained_on)
     if not new:
         return Trial(name, given, [f"All {len(given)} episodes were trained on, so these scores flatter the model."])
@@ -88,10 +91,13 @@ def familiar_episodes(run: Run, trial: Trial, episodes: int, steps: int, seed: i
 def _distribution_notes(world: World, kwargs: Mapping[str, Any], trained: Mapping[str, Any]) -> list[str]:
     if world != trained["env_id"]:
         return ["The run was not trained in this world."] if trained["env_id"] and isinstance(world, str) else []
-    casts = []
+    casts, actions = [], []
     for arguments in (kwargs, trained["env_kwargs"]):
         with closing(make_visual_world(world, arguments)) as env:
             casts.append(set(getattr(env.unwrapped, "scenes", ())))
+            actions.append(env.action_space)
+    if actions[0] != actions[1]:
+        return ["These arguments give the world other actions than in training, so its objects may be others too."]
     if casts[0] & casts[1]:
         return ["In-distribution: these combinations of objects also occur in training."]
     return ["None of these combinations of objects occurs in training."] if casts[0] else []

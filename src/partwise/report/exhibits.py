@@ -84,7 +84,7 @@ def _plan(model: Any, trial: Trial) -> Exhibit:
     if trial.world is None:
         episode = trial.episodes[0]
         plan, animation = imagined_plan(model, episode.frames[0], episode.frames[-1])
-        ending = "reaches it" if plan.remaining_cost <= 0 else "does not reach it"
+        ending = "reaches it" if plan.remaining_cost == 0 else "does not reach it"
         caption = f"From an episode's first frame towards its last. The model expects that this plan {ending}."
         return Exhibit("A plan", caption, [animation])
     with trial.open_world() as env:

@@ -43,7 +43,7 @@ def write_report(
     named = dict(zip(names if len(set(names)) == len(names) else map(str, folders), map(Run, folders), strict=True))
     for run in named.values():
         run.config()
-    path = require_replaceable(out or (folders[0] if len(folders) == 1 else Path()) / "report.html")
+    path = require_replaceable(out or (folders[0] if len(folders) == 1 else Path()) / "report.html", ".html")
 
     sections = [{"name": name, **_section(run, data, allow)} for name, run in named.items()]
     pages = jinja2.Environment(loader=jinja2.PackageLoader("partwise.report", ""), autoescape=True, trim_blocks=True)
@@ -86,22 +86,19 @@ def _show(model: WorldModel, data: Source | None, exhibits: list[Exhibit], remar
 
 
 def _scores(runs: dict[str, Run]) -> list[dict[str, Any]]:
-    """A table for each source, with a column for each run that was scored on it."""
+    """A table for each evaluation, with a column for each run that underwent it."""
     sources: dict[str, dict[str, Any]] = defaultdict(dict)
     for name, run in runs.items():
-        for source, scores in run.scores().items():
-            sources[source][name] = scores
+        for identity, scores in run.scores().items():
+            sources[identity][name] = scores
     return [
         {
-            "source": source,
+            "source": "{source}, {episodes:,} episodes".format(**next(iter(scored.values()))),
             "rows": score_rows({name: scores["figures"] for name, scores in scored.items()}),
             "headline": score_rows({name: _headline(scores["figures"]) for name, scores in scored.items()}),
-            "notes": {
-                name: f"{scores['episodes']:,} episodes. " + " ".join(scores["notes"])
-                for name, scores in scored.items()
-            },
+            "notes": {name: " ".join(scores["notes"]) for name, scores in scored.items()},
         }
-        for source, scored in sources.items()
+        for scored in sources.values()
     ]
 
 

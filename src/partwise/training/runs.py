@@ -18,6 +18,7 @@ from partwise.data.episodes import Episodes
 from partwise.data.load import load_episodes
 
 FORMAT_VERSION = 1
+CONFIG_KEYS = {"preset", "settings", "seed", "minutes", "init", "plan", "signature", "data"}
 LOCK = ".lock"
 
 
@@ -57,10 +58,12 @@ class Run:
             raise RunError(f"{self.folder} {cause}; give the --out folder of a training")
         with _reading(self.config_file):
             config = read_json(self.config_file)
-        if not isinstance(config, dict) or not {"format_version", "method", "settings", "plan"} <= config.keys():
+        if not isinstance(config, dict) or not {"format_version", "method"} <= config.keys():
             raise RunError(f"{self.folder} holds something else, not a partwise run")
         if config["format_version"] > FORMAT_VERSION:
             raise RunError(f"{self.folder} has run format {config['format_version']}; upgrade partwise to open it")
+        if lacking := sorted(CONFIG_KEYS - config.keys()):
+            raise RunError(f"{self.config_file} lacks {lacking[0]!r}; restore it from a copy or train again")
         return config
 
     def write_config(self, config: Mapping[str, Any]) -> None:
@@ -117,13 +120,13 @@ class Run:
         return load_episodes(self.held_out_folder) if self.held_out_folder.exists() else None
 
     def scores(self) -> dict[str, Any]:
-        """The latest evaluation on each source."""
-        with _reading(self.scores_file):
+        """Every evaluation of the final weights, by what identifies its episodes and options."""
+        with _reading(self.scores_file, "remove it and evaluate again"):
             return read_json(self.scores_file) if self.scores_file.exists() else {}
 
-    def record_scores(self, scores: Mapping[str, Any]) -> None:
-        with suppress(OSError):  # a run that is read-only can still be scored
-            write_json(self.scores_file, self.scores() | {scores["source"]: scores})
+    def record_scores(self, identity: str, scores: Mapping[str, Any]) -> None:
+        with suppress(OSError, RunError):  # a run that cannot keep scores can still be scored
+            write_json(self.scores_file, self.scores() | {identity: scores})
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -163,8 +166,8 @@ def _write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _reading(path: Path, remedy: str = "restore it from a copy or train again") -> Iterator[None]:
     try:
         yield
     except (ValueError, safetensors.SafetensorError) as error:
-        raise RunError(f"{path} is cut off or damaged ({error}); restore it from a copy or train again") from error
+        raise RunError(f"{path} is cut off or damaged ({error}); {remedy}") from error
