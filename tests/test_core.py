@@ -51,3 +51,10 @@ def test_actions_split_where_they_fit(actions, count, verbs, objects_and_verbs):
 def test_actions_that_do_not_fit_the_chosen_verbs_are_refused():
     with pytest.raises(PartwiseError, match="do not split into 4"):
         ActionLayout.of([np.arange(6)], 6, 4)
+
+
+@pytest.mark.parametrize("count", [None, 21])
+def test_actions_numbered_from_one_split_at_their_own_boundaries(count):
+    layout = ActionLayout.of([np.arange(1, 21)], count, verbs=0)
+    assert (layout.objects, layout.object_of(4), layout.verb_of(4), layout.object_of(5)) == (5, 0, 3, 1)
+    assert layout.known().tolist() == list(range(1, 21))

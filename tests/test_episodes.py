@@ -134,3 +134,23 @@ def test_pickles_are_never_opened(few, tmp_path):
     np.savez(tmp_path / "play.npz", frames=np.array([it.frames for it in ragged(few)], dtype=object))
     with pytest.raises(PartwiseError, match="pickled"):
         partwise.load_episodes(tmp_path / "play.npz")
+
+
+def test_an_episode_that_goes_on_after_its_end_is_refused(few):
+    with pytest.raises(PartwiseError, match="goes on after it is terminated at step 7"):
+        Episodes.from_arrays(few[0].frames, few[0].actions, terminated=np.arange(20) == 7)
+
+
+def test_one_channel_first_clip_needs_no_actions(few):
+    (episode,) = Episodes.from_arrays(np.moveaxis(few[0].frames, -1, 1))
+    np.testing.assert_array_equal(episode.frames, few[0].frames)
+
+
+def test_truth_that_is_not_about_episodes_does_not_block_a_file(few, tmp_path):
+    frames, actions = arrays(few)
+    np.savez(tmp_path / "play.npz", frames=frames, actions=actions, true_grid=5, true_colours=np.zeros((7, 3)))
+    assert partwise.load_episodes(tmp_path / "play.npz").fingerprint == few.fingerprint
+
+
+def test_booleans_select_as_a_mask(few):
+    assert list(few[:3][[True, False, True]]) == list(few[:3][np.array([True, False, True])]) == [few[0], few[2]]

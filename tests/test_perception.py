@@ -75,3 +75,5 @@ def test_results_are_plain_cpu_tensors_for_any_form_of_frame(model, unseen):
     assert_close(model.perceive(torch.tensor(frames).permute(0, 3, 1, 2) / 255).position, clean.position)
     with pytest.raises(partwise.PartwiseError, match="other proportions"):
         model.perceive(frames[:, :30])
+    with pytest.raises(partwise.PartwiseError, match="one channel-first frame or three grey ones"):
+        model.perceive(frames[0].transpose(2, 0, 1))

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import SHAPES, SMALL_WORLD, TINY, same_weights
+from helpers import SHAPES, SMALL_WORLD, TINY, arrays, same_weights
 
 import partwise
 from partwise import PartwiseError
 from partwise.training import trainer
+from partwise.training.holdout import hold_out
 from partwise.training.runs import Run
 
 
@@ -115,9 +116,28 @@ def test_init_reuses_the_slots_of_another_run(few, unbroken, tmp_path):
     assert same_weights(child.perception, unbroken.perception)
 
 
-def test_slots_cannot_be_left_untrained(few, tmp_path):
-    with pytest.raises(PartwiseError, match="untrained"):
+def test_no_part_can_be_left_untrained(few, unbroken, tmp_path):
+    with pytest.raises(PartwiseError, match="slots would stay untrained"):
         partwise.train("howm", few, out=tmp_path, slot_steps=0)
+    with pytest.raises(PartwiseError, match="dynamics would stay untrained"):
+        partwise.train("howm", few, out=tmp_path, init=unbroken.run.folder, preset="no-binding", dynamics_steps=0)
+
+
+def test_steps_extend_a_run_that_was_planned_in_minutes(few, tmp_path):
+    steps = partwise.train("cswm", few, out=tmp_path, minutes=0.001).run.config()["plan"]["model"] + 3
+    assert partwise.train("cswm", few, out=tmp_path, steps=steps).run.metrics()[-1]["step"] == steps
+
+
+def test_a_run_with_nothing_to_learn_in_one_stage_is_not_trained_again(few, tmp_path):
+    options = {"out": tmp_path, "preset": "no-slots", "dynamics_steps": 3}
+    assert same_weights(partwise.train("howm", few, **options), partwise.train("howm", few, callback=kill, **options))
+
+
+def test_no_action_is_held_out_altogether():
+    for seed in range(5):
+        episodes = partwise.collect(SHAPES, 30, 5, seed)
+        training, held_out = hold_out(episodes)
+        assert held_out and set(arrays(held_out)[1].flat) <= set(arrays(training)[1].flat)
 
 
 def test_a_damaged_or_newer_run_is_refused(copied):

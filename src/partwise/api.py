@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,9 @@ Source = Episodes | PathLike | World
 def preset_of(method: str, preset: str = "default") -> Any:
     """The settings of a method of ours, or of the user's own: a settings class, or a mapping of presets."""
     found = resolve("method", method, METHODS)
-    presets = found if isinstance(found, Mapping) else {"default": found()}
+    if not (isinstance(found, Mapping) or is_dataclass(found)):
+        raise SettingsError(f"{method} is not a method: name a dataclass of settings, or a mapping of presets to such")
+    presets = found if isinstance(found, Mapping) else {"default": found() if callable(found) else found}
     if preset not in presets:
         raise unknown(f"{method} preset", preset, presets)
     return presets[preset]
@@ -70,11 +72,9 @@ def train(
     signature = settings.signature(training)
 
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
-        torch.default_generator.manual_seed(seed)
+        torch.default_generator.manual_seed(seed % 2**63)
         model = settings.build(signature).to(where)
         stages = model.stages(training)
-        if init is None and (idle := [s.name for s in stages if isinstance(s, GradientStage) and not s.steps]):
-            raise SettingsError(f"with 0 steps the {idle[0]} would stay untrained; give steps, or a run to `init` from")
         config = {
             "version": VERSION,
             "method": method,
@@ -151,21 +151,39 @@ def _open(run: Run, config: dict[str, Any], model: WorldModel, stages: list[Stag
             done = {stage.name: stored["plan"].get(stage.name, 1) for stage in stages}
             run.write_checkpoint(Checkpoint(model.state_dict(), done, seconds=stored["seconds"]))
         say(f"continuing {run.folder}")
-    if config["init"] and not run.checkpoint_file.exists():
-        _inherit(model, Run(config["init"]))
+    if not run.checkpoint_file.exists():
+        _require_trained(stages, _inherit(model, config) if config["init"] else {})
     run.write_config(config)
     return config
 
 
-def _inherit(model: WorldModel, parent: Run) -> None:
-    """Take over each part of the parent run that fits this model whole."""
-    parent.config()
-    weights, taken = parent.weights(), []
+def _inherit(model: WorldModel, config: dict[str, Any]) -> dict[str, torch.nn.Module]:
+    """Take over each part of the parent run that fits this model whole. Its training data then counts as ours."""
+    parent, data = Run(config["init"]), config["data"]
+    data["trained_on"] = " ".join(
+        dict.fromkeys(f"{data['trained_on']} {parent.config()['data']['trained_on']}".split())
+    )
+    weights, taken = parent.weights(), {}
     for name, part in model.named_children():
         theirs = {key.removeprefix(f"{name}."): value for key, value in weights.items() if key.startswith(f"{name}.")}
         if theirs and {k: v.shape for k, v in theirs.items()} == {k: v.shape for k, v in part.state_dict().items()}:
             part.load_state_dict(theirs)
-            taken.append(name)
+            taken[name] = part
     if not taken:
         raise RunError(f"no part of {parent.folder} fits this model; `init` needs a run of the same method")
-    say(f"starting from the {', '.join(taken)} of {parent.folder}")
+    return taken
+
+
+def _require_trained(stages: list[Stage], inherited: Mapping[str, torch.nn.Module]) -> None:
+    trained = {parameter for part in inherited.values() for parameter in part.parameters()}
+    for stage in stages:
+        if (
+            isinstance(stage, GradientStage)
+            and not stage.steps
+            and not (trained and trained >= {*stage.part.parameters()})
+        ):
+            raise SettingsError(
+                f"with 0 steps the {stage.name} would stay untrained; give steps, or an `init` that fits"
+            )
+    if inherited:
+        say(f"starting from the parent run's {', '.join(inherited)}")

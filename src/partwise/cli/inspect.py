@@ -30,11 +30,14 @@ def declare(parser: Parser) -> None:
 
 def run(args: Namespace) -> None:
     if (folder := Run(args.path)).exists:
-        facts, out = run_facts(folder), require_replaceable(args.out or args.path / "sheet.png")
+        facts, out = run_facts(folder), require_replaceable(args.out or args.path / "sheet.png", ".png")
         sheet = _run_sheet(folder, args.allow) if folder.finished else None
     else:
         episodes = load_episodes(args.path)
-        facts, out = episode_facts(episodes), require_replaceable(args.out or f"{args.path.resolve().stem}-sheet.png")
+        facts, out = (
+            episode_facts(episodes),
+            require_replaceable(args.out or f"{args.path.resolve().stem}-sheet.png", ".png"),
+        )
         sheet = _frames_sheet(episodes)
     if sheet is not None:
         write_bytes(out, pictures.as_png(sheet))

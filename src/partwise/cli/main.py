@@ -5,6 +5,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from gymnasium.error import DependencyNotInstalled
+
 from partwise.cli.arguments import Parser
 from partwise.core.errors import PartwiseError, unknown
 from partwise.core.version import VERSION
@@ -25,7 +27,7 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         _dispatch(list(sys.argv[1:] if argv is None else argv))
-    except (PartwiseError, OSError) as error:
+    except (PartwiseError, OSError, DependencyNotInstalled) as error:
         print("partwise:", *str(error).split(), file=sys.stderr)
         return 2
     except KeyboardInterrupt:

@@ -38,7 +38,7 @@ def run(args: Namespace) -> None:
     model = load(args.run, device=args.device, allow=args.allow)
     if not model.can("plan"):
         raise SettingsError(f"the model in {args.run} cannot plan; train howm with its default preset")
-    out = require_replaceable(args.out or model.run.folder / "plan.gif")
+    out = require_replaceable(args.out or model.run.folder / "plan.gif", ".gif")
     actions, ending, animation = _in_world(model, args) if args.env else _between_pictures(model, args)
     write_bytes(out, animation)
     say(f"{len(actions)} actions; {ending}; animation: {out}")
@@ -48,8 +48,13 @@ def run(args: Namespace) -> None:
 def _between_pictures(model: Any, args: Namespace) -> tuple[list[int], str, bytes]:
     start, goal = read_picture(args.start), read_picture(args.goal)
     plan, animation = imagined_plan(model, start, goal)
-    short = f"the best plan found ends {plan.remaining_cost:.1f} moves short of the goal"
-    return plan.actions.tolist(), short if plan.remaining_cost > 0 else "the model expects to reach the goal", animation
+    if plan.missing:
+        ending = f"the goal cannot be reached, as {plan.missing} of its objects are not in the start picture"
+    elif plan.remaining_cost:
+        ending = f"the best plan found ends {plan.remaining_cost:.1f} moves short of the goal"
+    else:
+        ending = "the model expects to reach the goal"
+    return plan.actions.tolist(), ending, animation
 
 
 def _in_world(model: Any, args: Namespace) -> tuple[list[int], str, bytes]:

@@ -25,24 +25,26 @@ class ActionLayout:
     """The actions in the training data."""
     objects_per_episode: int
     """The most objects that one training episode addresses."""
+    first: int = 0
+    """The action that is object 0's verb 0."""
 
     @property
     def objects(self) -> int:
-        return self.count // (self.split or 1)
+        return (self.count - self.first) // (self.split or 1)
 
     @property
     def verbs(self) -> int:
         return self.split or self.count
 
     def object_of(self, action: Indices) -> Indices:
-        return action // (self.split or 1)
+        return (action - self.first) // (self.split or 1)
 
     def verb_of(self, action: Indices) -> Indices:
-        return action % self.verbs
+        return (action - self.first) % self.verbs
 
     def known(self) -> np.ndarray:
         """The actions whose object and verb both occur in the training data."""
-        every, seen = np.arange(self.count), np.asarray(self.seen)
+        every, seen = np.arange(self.first, self.count), np.asarray(self.seen)
         familiar = np.isin(self.object_of(every), self.object_of(seen))
         return every[familiar & np.isin(self.verb_of(every), self.verb_of(seen))]
 
@@ -57,7 +59,8 @@ class ActionLayout:
     def __str__(self) -> str:
         if self.split is None:
             return f"{self.count} actions, not split into objects and verbs"
-        return f"{self.count} actions read as {self.objects} objects × {self.split} verbs"
+        numbering = f", from action {self.first}" if self.first else ""
+        return f"{self.count - self.first} actions read as {self.objects} objects × {self.split} verbs{numbering}"
 
     @staticmethod
     def of(episodes: Sequence[np.ndarray], count: int | None, verbs: int) -> "ActionLayout":
@@ -72,12 +75,14 @@ class ActionLayout:
             raise DataError(f"actions must lie between 0 and {MAX_ACTIONS - 1}, found {seen[0]} to {size - 1}")
         split: int | None = verbs or USUAL_VERBS
         assert split is not None
+        # Whole objects' worth of actions that end off the usual boundary are numbered from elsewhere, often from 1.
+        first = int(seen[0]) if size % split and len(seen) == size - seen[0] and not len(seen) % split else 0
         # A recording with gaps may also lack the last object's last verbs.
         if count is None and (verbs or len(seen) < size):
-            size += -size % split
-        if size % split:
+            size += (first - size) % split
+        if (size - first) % split:
             if verbs:
                 raise SettingsError(f"{size} actions do not split into {verbs} verbs an object; change `verbs`")
             split = None
-        most = max(len(np.unique(actions // (split or 1))) for actions in episodes)
-        return ActionLayout(size, split, seen.tolist(), most)
+        most = max(len(np.unique((actions - first) // (split or 1))) for actions in episodes)
+        return ActionLayout(size, split, seen.tolist(), most, first)

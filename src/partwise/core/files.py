@@ -46,15 +46,18 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
-def require_replaceable(path: PathLike) -> Path:
-    """`path`, if a picture or a page can be written there without losing somebody else's file."""
-    if (path := Path(path)).is_file():
-        with path.open("rb") as file:
-            if not (start := file.read(2048)) or MARK.encode() in start:
-                return path
-    if path.exists():
+def require_replaceable(path: PathLike, suffix: str) -> Path:
+    """`path`, if a picture or a page of this kind can be written there without losing somebody else's file."""
+    if (path := Path(path)).exists() and not (path.is_file() and _is_ours(path)):
         raise SettingsError(f"{path} already holds something else; choose another --out")
+    if path.suffix and not suffix.startswith(path.suffix.lower()):
+        raise SettingsError(f"{path} would be a {suffix} file; give it that suffix")
     return path
+
+
+def _is_ours(path: Path) -> bool:
+    with path.open("rb") as file:
+        return not (start := file.read(2048)) or MARK.encode() in start
 
 
 def is_vacant(path: Path) -> bool:

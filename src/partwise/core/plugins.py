@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Mapping
+from dataclasses import is_dataclass
 from typing import Any
 
 from partwise.core.errors import SettingsError, unknown
@@ -17,6 +18,9 @@ def resolve(kind: str, name: str, built_in: Mapping[str, Any]) -> Any:
     if not is_plugin(name):
         raise unknown(kind, name, built_in)
     try:
-        return pkgutil.resolve_name(name)
+        found = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise SettingsError(f"cannot import the {kind} {name!r} ({error}); install it or set PYTHONPATH") from error
+    if not (callable(found) or isinstance(found, Mapping) or is_dataclass(found)):
+        raise SettingsError(f"{name} is a {type(found).__name__}, not a {kind}; name a class")
+    return found

@@ -61,7 +61,7 @@ class Episode:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Episodes:
-    """A sequence of episodes with one frame size. An index gives an `Episode`; a slice or a list gives `Episodes`."""
+    """A sequence of episodes with one frame size. An index gives an `Episode`; a slice, list or mask `Episodes`."""
 
     episodes: Sequence[Episode]
     action_space: gymnasium.Space | None = None
@@ -115,6 +115,7 @@ class Episodes:
         folder, rows = Path(path), [episode.arrays() for episode in self]
         details: dict[str, Any] = {"action_space": space_to_json(self.action_space), "fps": self.fps}
         details |= {"env_id": self.env_id, "env_kwargs": dict(self.env_kwargs)}
+        native.require_room_for_data(folder)
         if is_vacant(folder):
             native.write(folder, rows, details)
         elif not native.holds(folder, rows):
@@ -130,7 +131,8 @@ class Episodes:
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, int | np.integer):
             return self.episodes[int(index)]
-        return self.like(self.episodes[index] if isinstance(index, slice) else [self.episodes[i] for i in index])
+        numbers = np.arange(len(self))[index if isinstance(index, slice | np.ndarray) else list(index)]
+        return self.like(self.episodes[number] for number in numbers.tolist())
 
     def __repr__(self) -> str:
         size = "×".join(map(str, self.frame_size)) if self.episodes else "no"
@@ -197,7 +199,7 @@ def _is_one_episode(frames: Any, actions: Any) -> bool:
         return len(shape) < 3
     if shape[-1] <= 4 or not has_channels(shape):
         return has_channels(shape)
-    return actions is not None and _count(actions, "actions") == len(frames) - 1
+    return actions is None or _count(actions, "actions") == len(frames) - 1
 
 
 def _finite(values: Any, name: str) -> np.ndarray:
@@ -214,6 +216,12 @@ def _episode(index: int, frames: np.ndarray, row: dict[str, Any]) -> Episode:
             raise DataError(
                 f"episode {index}: {len(row[name])} {name} need {needed} frames, found {len(frames)}; "
                 "an episode has one frame before each action and one after the last"
+            )
+    for name in ("terminated", "truncated"):
+        if (flags := np.ravel(row.get(name, False)))[:-1].any():
+            raise DataError(
+                f"episode {index} goes on after it is {name} at step {flags.argmax()}; give each episode on its own, "
+                "or padded to one length with 'lengths'"
             )
     return _assemble(frames, row)
 

@@ -22,6 +22,8 @@ def require_room_for_data(folder: Path) -> None:
     """Refuse a place that is plainly taken, before the work of making the data."""
     if not is_vacant(folder) and not (folder / INDEX).is_file():
         raise taken(folder)
+    if folder.suffix.lower() in (".npz", ".h5", ".hdf5"):
+        raise DataError(f"episodes are saved as a folder, not as a {folder.suffix} file; leave the suffix out")
 
 
 def taken(folder: Path) -> DataError:

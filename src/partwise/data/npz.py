@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from partwise.core.errors import DataError
+from partwise.core.progress import say
 from partwise.data.episodes import SERIES, TRUTH_PREFIX, Episodes
 
 FIELDS = ("frames", *SERIES, "terminated", "truncated", "lengths")
@@ -16,6 +17,9 @@ def read_npz(path: Path) -> Episodes:
         if "frames" not in archive:
             raise DataError(f"it has no 'frames' key, only {list(archive)}; save the pictures under that name")
         arrays = {key: _read(archive, key) for key in archive if key in FIELDS or key.startswith(TRUTH_PREFIX)}
+    for key in [key for key in arrays if key.startswith(TRUTH_PREFIX)]:
+        if arrays[key].shape[:1] != arrays["frames"].shape[:1]:
+            say(f"{key} is left out, as its shape {list(arrays.pop(key).shape)} does not start like that of the frames")
     columns: dict[str, Any] = _unpad(arrays) if "lengths" in arrays else arrays
     truth = {key.removeprefix(TRUTH_PREFIX): columns.pop(key) for key in list(columns) if key.startswith(TRUTH_PREFIX)}
     return Episodes.from_arrays(**columns, truth=truth)

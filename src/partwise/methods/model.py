@@ -113,7 +113,7 @@ class WorldModel(nn.Module, ABC):
         """frames [B,H,W,3] or [B,C,H,W,3], actions [B,T] -> the encodings [B,T,K] after each action."""
         frames = as_array(frames, "frames")
         if frames.ndim == 5 or (frames.ndim == 4 and not has_channels(frames.shape)):
-            length, frames = frames.shape[1], self._frames(frames.reshape(-1, *frames.shape[2:]))
+            length, frames = frames.shape[1], self._frames(as_clips([frames.reshape(-1, *frames.shape[2:])])[0])
         else:
             length, frames = 1, self._frames(frames)
         context = self._encode(frames).map(lambda field: field.unflatten(0, (-1, length)))
@@ -141,6 +141,11 @@ class WorldModel(nn.Module, ABC):
         frames = as_array(frames, "frames")
         if frames.ndim == 3 and has_channels(frames.shape) and frames.shape[-1] <= 4:
             raise DataError(f"expected a batch of frames [B,H,W,3], found shape {list(frames.shape)}; add [None]")
+        if frames.ndim == 3 and len(frames) == 3:
+            raise DataError(
+                f"shape {list(frames.shape)} may be one channel-first frame or three grey ones; "
+                "add [None] for the first and [..., None] for the second"
+            )
         frames = as_clips([frames])[0]
         self.signature.require_same_view(frames.shape[1:3])
         return frames

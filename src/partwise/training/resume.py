@@ -11,8 +11,7 @@ from partwise.training.stages import GradientStage, Stage
 def continued(run: Run, asked: Mapping[str, Any], stages: Sequence[Stage]) -> dict[str, Any]:
     """The stored config with the budget that is now `asked` for. Any other difference is refused."""
     stored = run.config()
-    # Without a new budget in minutes, a run that was planned in minutes keeps its plan.
-    by_steps = asked["minutes"] is None and stored["minutes"] is None
+    by_steps = asked["minutes"] is None
     before, now = _identity(stored, by_steps), _identity(asked, by_steps)
     for name, value in now.items():
         if before.get(name) != value:
@@ -23,12 +22,12 @@ def continued(run: Run, asked: Mapping[str, Any], stages: Sequence[Stage]) -> di
     plan = dict(stored["plan"])
     if by_steps:
         plan |= {stage.name: stage.steps for stage in stages if isinstance(stage, GradientStage) and stage.name in plan}
-    elif asked["minutes"] is not None:
+    else:
         spent = stored["minutes"] or (stored["seconds"] / 60 if run.finished else float("inf"))
         plan = {name: int(steps * (asked["minutes"] / spent)) for name, steps in plan.items()}
     if any(steps < stored["plan"][name] for name, steps in plan.items()):
-        raise RunError(f"{run.folder} holds a run with a larger budget, which cannot shrink; choose another --out")
-    return stored | {"settings": asked["settings"], "minutes": asked["minutes"] or stored["minutes"], "plan": plan}
+        raise RunError(f"{run.folder} holds a larger budget, which cannot shrink; repeat it, or choose another --out")
+    return stored | {"settings": asked["settings"], "minutes": asked["minutes"], "plan": plan}
 
 
 def _identity(config: Mapping[str, Any], steps_may_grow: bool) -> dict[str, Any]:

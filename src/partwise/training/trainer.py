@@ -40,7 +40,7 @@ class Trainer:
     def train(self, stages: Sequence[Stage]) -> None:
         self.model.eval()
         for number, stage in enumerate(stages):
-            total = 1 if isinstance(stage, FitStage) else self.config["plan"].get(stage.name, math.inf)
+            total = 1 if isinstance(stage, FitStage) else self.config["plan"].get(stage.name, 0)
             if self.state.done.get(stage.name, -1) >= total:
                 continue
             self._forget(stages[number + 1 :])
@@ -67,7 +67,8 @@ class Trainer:
         seed = [self.config["seed"], number]
         loss = stage.prepare(np.random.default_rng(seed)) if stage.steps else None
         if loss is None:
-            self._plan(stage, 0)
+            if not stage.steps:  # a later command may give it some
+                self._plan(stage, 0)
             return self._save(stage, 0)
         descent, first = Descent(stage, loss, seed), self.state.done.get(stage.name, 0)
         stage.part.train()
@@ -87,7 +88,9 @@ class Trainer:
                     continue
                 losses = {name: term.item() for name, term in terms.items()}
                 if not math.isfinite(sum(losses.values())):
-                    raise RunError(f"{stage.name}: the loss is not finite at step {step}; lower the learning rate")
+                    raise RunError(
+                        f"{stage.name}: the loss is not finite at step {step}; try a new run at a lower rate"
+                    )
                 update(step, f"loss {sum(losses.values()):.4f}")
                 if recorded:
                     self._record({"stage": stage.name, "step": step, "steps": total, "losses": losses})

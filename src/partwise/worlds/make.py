@@ -41,7 +41,9 @@ def make_world(world: World, env_kwargs: Mapping[str, Any] | None = None) -> Any
         raise unknown("world", world, gymnasium.registry) from error
     except TypeError as error:
         raise SettingsError(f"{world} does not take these arguments: {str(error).split(' was raised')[0]}") from error
-    except (gymnasium.error.Error, ImportError) as error:
+    except SettingsError:
+        raise
+    except (gymnasium.error.Error, ImportError, ValueError, AssertionError) as error:
         raise SettingsError(f"cannot open the world {world!r}: {error}") from error
 
 
@@ -61,6 +63,8 @@ def make_visual_world(world: World, env_kwargs: Mapping[str, Any] | None = None)
         raise SettingsError("the world's observations are not frames; make it with render_mode='rgb_array'")
     try:
         return gymnasium.wrappers.AddRenderObservation(env)
+    except gymnasium.error.DependencyNotInstalled as error:
+        raise SettingsError(f"the world cannot render here: {error}") from error
     except Exception as error:  # graphics libraries each fail in a way of their own
         raise SettingsError(
             f"the world cannot render here ({error}); without a display, MuJoCo needs EGL: apt install libegl1"
