@@ -29,7 +29,9 @@ class RelativeGraph(nn.Module):
         ends = code[:, :, None].expand(-1, -1, slots, -1), code[:, None].expand(-1, slots, -1, -1)
         linked = present[:, None] & ~torch.eye(slots, dtype=torch.bool, device=state.device)
         messages = self.edge(torch.cat([now, then, nearness, *ends], dim=-1)) * linked[..., None]
-        return self.node(torch.cat([state, intended, code, messages.amax(2)], dim=-1))
+        # A maximum teaches only its winner. Half of each message fades with distance, so that the nearest can win.
+        local, wide = messages.chunk(2, dim=-1)
+        return self.node(torch.cat([state, intended, code, (local * nearness).amax(2), wide.amax(2)], dim=-1))
 
 
 class FlatNetwork(nn.Module):
