@@ -21,17 +21,20 @@ COLUMNS["shapes-20-tenth"] = COLUMNS["shapes-20"] | {"episodes": EPISODES // 10}
 HEADLINE = ("shapes-20", "shapes-30", "rush-hour-20")
 COMPARED = ("shapes-5", "shapes-10", "shapes-20", "shapes-30", "rush-hour-20", "shapes-20-tenth")
 
+SAME_TIME = {"minutes": 1.25}
+"""What the first row takes on two cores. A step of the other methods costs up to several hundred times as much."""
+
 ROWS: dict[str, dict[str, Any]] = {
-    # Every row has the data and the 3,000 gradient steps of the first.
+    # Every row has the data of the first, and its steps or its time.
     "howm": {},
     "howm/no-slots": {},
     "howm/no-binding": {},
     "howm/no-equivariance": {},
-    "howm/published": {"settings": {"slot_steps": 2000, "dynamics_steps": 1000}},
-    "cswm": {"settings": {"steps": 3000}},
-    "cswm/k-slots": {"settings": {"steps": 3000}},
+    "howm/published": SAME_TIME,
+    "cswm": SAME_TIME,
+    "cswm/k-slots": SAME_TIME,
     # Except these, which show what more would bring.
-    "cswm/longer": {"preset": "default", "settings": {"steps": 12_000}, "columns": ["shapes-20"]},
+    "cswm/longer": {"preset": "default", "settings": {"steps": 3000}, "columns": ["shapes-10", "shapes-20"]},
     "howm/published-hour": {
         "preset": "published",
         "minutes": 60,
