@@ -13,6 +13,9 @@ UNPAIRED = 1e6
 NEARNESS = 1e-3
 """How much a squared unit of state counts beside appearance: just enough to tell look-alikes apart."""
 
+BLOCK = 1_500_000
+"""Pairs of slots compared at a time, so that they stay in the cache."""
+
 
 def assign(cost: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """cost [...,K,K] and the rows and columns [...,K] in use -> [...,K]: each row's column in the cheapest pairing."""
@@ -35,13 +38,16 @@ def identity(objects: Objects, nearness: float = NEARNESS) -> Tensor:
 
 def paired_distances(first: Objects, second: Objects) -> Tensor:
     """[P,K], [Q,J] -> [P,Q]: squared state distance from each object in `first` to its likeness in `second`, summed."""
-    keys, rows = identity(second).transpose(0, 1), []  # [J,Q,F]
-    lengths = keys.square().sum(-1).masked_fill(~second.present.T, UNPAIRED)
-    states = second.state.permute(1, 2, 0)  # [J,S,Q]
-    for start in range(0, len(first), 32):  # small blocks stay in the cache
-        block = first[start : start + 32]
-        unlike = lengths[:, None] - 2 * identity(block).flatten(0, 1) @ keys.transpose(1, 2)  # [J,P·K,Q]
-        apart = (block.state.flatten(0, 1)[None, :, :, None] - states[:, None]).square().sum(2)
-        nearest = apart.masked_fill_(unlike > unlike.amin(0), torch.inf).amin(0)
-        rows.append((nearest.unflatten(0, block.present.shape) * block.present[..., None]).sum(1))
+    keys, rows = identity(second).permute(1, 2, 0).contiguous(), []  # [J,F,Q]
+    lengths = keys.square().sum(1).masked_fill(~second.present.T, UNPAIRED)[:, None]
+    numbers = torch.arange(second.slots).to(keys)[:, None, None]
+    size = max(BLOCK // (first.slots * second.present.numel()), 1)
+    for block in (first[start : start + size] for start in range(0, len(first), size)):
+        queries = identity(block).flatten(0, 1).expand(second.slots, -1, -1)
+        unlike = torch.baddbmm(lengths, queries, keys, alpha=-2)  # [J,P·K,Q]
+        # This is argmin(0), which torch takes several times as long over.
+        likeness = unlike.sub_(unlike.amin(0)).sign_().mul_(second.slots).add_(numbers).amin(0).nan_to_num_().long()
+        axes = zip(block.state.flatten(0, 1).T, second.state.permute(2, 1, 0), strict=True)
+        apart = torch.stack([(ours[:, None] - theirs.gather(0, likeness)).square_() for ours, theirs in axes]).sum(0)
+        rows.append((apart.unflatten(0, block.present.shape) * block.present[..., None]).sum(1))
     return torch.cat(rows)

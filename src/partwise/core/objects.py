@@ -43,7 +43,7 @@ class Objects:
     def reorder(self, order: Tensor) -> "Objects":
         """order [..., J] -> J slots, of which slot j is the former slot order[..., j]."""
         axis = self.present.ndim - 1
-        return self.map(lambda field: field.take_along_dim(_unsqueeze_like(order, field), axis))
+        return self.map(lambda field: field.gather(axis, _expand_like(order, field)))
 
     def pad(self, slots: int) -> "Objects":
         """Add absent slots until there are at least `slots`."""
@@ -71,8 +71,10 @@ class Objects:
         return {field.name: value for field in fields(self) if (value := getattr(self, field.name)) is not None}
 
 
-def _unsqueeze_like(index: Tensor, field: Tensor) -> Tensor:
-    return index.reshape(*index.shape, *[1] * (field.ndim - index.ndim))
+def _expand_like(index: Tensor, field: Tensor) -> Tensor:
+    """A view: `take_along_dim` would write the index out at the field's full size."""
+    features = field.shape[index.ndim :]
+    return index.reshape(*index.shape, *[1] * len(features)).expand(*index.shape, *features)
 
 
 def _join(batches: Sequence[Objects], join: Callable[[list[Tensor]], Tensor]) -> Objects:

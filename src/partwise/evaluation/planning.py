@@ -26,7 +26,7 @@ class Attempt:
     """Spent on choosing each action."""
     reached: bool
     shortest: int | None
-    """The fewest actions that would have done, where the world knows."""
+    """The fewest actions that would have done, where the goal was reached and the world knows."""
 
 
 def attempt(env: Any, act: Callable[[np.ndarray, np.ndarray], Any], seed: int) -> Attempt:
@@ -35,7 +35,6 @@ def attempt(env: Any, act: Callable[[np.ndarray, np.ndarray], Any], seed: int) -
     if "goal" not in info:
         raise SettingsError("this world gives no goal picture in info['goal']; plan with --start and --goal instead")
     goal, frames, actions, seconds = info["goal"], [np.array(frame)], list[int](), []
-    shortest = env.unwrapped.shortest_plan_length() if hasattr(env.unwrapped, "shortest_plan_length") else None
     over = bool(info.get("is_success"))
     while not over and len(actions) < MOST_STEPS:
         started = time.perf_counter()
@@ -44,7 +43,15 @@ def attempt(env: Any, act: Callable[[np.ndarray, np.ndarray], Any], seed: int) -
         frame, _, terminated, truncated, info = env.step(actions[-1])
         frames.append(np.array(frame))
         over = terminated or truncated or bool(info.get("is_success"))
-    return Attempt(frames, goal, actions, seconds, bool(info.get("is_success")), shortest)
+    reached = bool(info.get("is_success"))
+    return Attempt(frames, goal, actions, seconds, reached, _shortest(env, seed) if reached else None)
+
+
+def _shortest(env: Any, seed: int) -> int | None:
+    if not hasattr(env.unwrapped, "shortest_plan_length"):
+        return None
+    env.reset(seed=seed)
+    return env.unwrapped.shortest_plan_length()
 
 
 def score_planning(model: Any, env: Any, goals: int, seed: int) -> Figures:

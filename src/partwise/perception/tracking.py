@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from partwise.core.matching import assign, identity
+from partwise.core.matching import assign
 from partwise.core.objects import Objects
 from partwise.core.progress import progress
 
@@ -43,16 +43,17 @@ def track(objects: Objects, lengths: Sequence[int]) -> Objects:
     """Reorder the slots of Objects [F,K], clips of `lengths` end to end, so that each follows one object."""
     # A few frames with a crowd of false objects must not make every frame wide.
     slots = max(int(np.quantile(objects.present.sum(-1).cpu().numpy(), 0.995, method="higher")), 1)
-    objects = objects.compact()[:, :slots]
-    keys, present = identity(objects, nearness=1).cpu().numpy(), objects.present.cpu().numpy()
-    looks = objects.appearance.shape[-1]
-    orders, starts = np.empty(present.shape, np.int64), set(np.cumsum([0, *lengths]).tolist())
-    for frame, (key, there) in enumerate(zip(keys, present, strict=True)):
+    appearance, state, present = (it.cpu().numpy() for it in (objects.appearance, objects.state, objects.present))
+    looks, kept = appearance.shape[-1], np.argsort(~present, kind="stable")[:, :slots]
+    orders, starts = np.empty_like(kept), set(np.cumsum([0, *lengths]).tolist())
+    for frame, found in enumerate(kept):
+        key, there = np.concatenate([appearance[frame], state[frame]], axis=-1)[found], present[frame, found]
         if frame in starts:
             last_seen, known = key.copy(), there.copy()
         change = (last_seen[:, None] - key) ** 2
         cost = change[..., :looks].sum(-1) + JUMP_COST * change[..., looks:].sum(-1) ** 0.5
-        order = orders[frame] = assign(cost, known, there)
+        order = assign(cost, known, there)
+        orders[frame] = found[order]
         # A slot remembers its object while that is hidden.
         seen = there[order]
         last_seen[seen], known = key[order[seen]], known | seen
