@@ -40,11 +40,8 @@ def test_x_and_y_stay_apart_in_frames_that_are_not_square(few, tmp_path, height,
 
 
 def test_cswm_beats_nothing_moves(tmp_path):
-    world = {"library_size": 2, "objects": 2}
-    model = partwise.train(
-        "cswm", partwise.collect(SHAPES, 200, env_kwargs=world), out=tmp_path, steps=1200, batch_size=64
-    )
-    hits = partwise.evaluate(model, episodes=100, prediction_only=True)["figures"]["hits@5"]
+    model = partwise.train("cswm", SHAPES, out=tmp_path, env_kwargs={"library_size": 5}, steps=1500)
+    hits = partwise.evaluate(model, episodes=500, prediction_only=True)["figures"]["hits@10"]
     assert hits["model"] > hits["nothing_moves"] + 0.2 and not model.can("perceive")
 
 

@@ -74,7 +74,7 @@ class Objects:
 def _expand_like(index: Tensor, field: Tensor) -> Tensor:
     """A view: `take_along_dim` would write the index out at the field's full size."""
     features = field.shape[index.ndim :]
-    return index.reshape(*index.shape, *[1] * len(features)).expand(*index.shape, *features)
+    return index.reshape(*index.shape, *[1] * len(features)).expand(*field.shape[: index.ndim - 1], -1, *features)
 
 
 def _join(batches: Sequence[Objects], join: Callable[[list[Tensor]], Tensor]) -> Objects:
