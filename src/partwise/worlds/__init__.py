@@ -5,6 +5,9 @@ import gymnasium
 WORLDS = {
     "partwise/Shapes-v0": "partwise.worlds.object_library:Shapes",
     "partwise/RushHour-v0": "partwise.worlds.object_library:RushHour",
+    "partwise/BlockRearrange-v0": "partwise.worlds.block_rearrange:BlockRearrange",
+    "partwise/TableRearrange-v0": "partwise.worlds.simulated.table_rearrange:TableRearrange",
+    "partwise/BlockStack-v0": "partwise.worlds.simulated.block_stack:BlockStack",
 }
 
 for _name, _entry_point in WORLDS.items():

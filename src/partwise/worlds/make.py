@@ -1,7 +1,5 @@
 """Open a world from its id or from a function that makes it, so that its observations are frames."""
 
-import os
-import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeGuard
@@ -9,8 +7,9 @@ from typing import Any, TypeGuard
 import gymnasium
 from gymnasium.envs.registration import parse_env_id
 
-from partwise.core.errors import SettingsError, unknown
+from partwise.core.errors import PartwiseError, SettingsError, unknown
 from partwise.worlds import WORLDS
+from partwise.worlds.display import cannot_render, prefer_egl
 
 World = str | Callable[..., Any]
 
@@ -31,8 +30,7 @@ def names_a_world(source: object) -> TypeGuard[World]:
 
 def make_world(world: World, env_kwargs: Mapping[str, Any] | None = None) -> Any:
     """A Gymnasium environment, or a vector of them if the function makes one."""
-    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-        os.environ.setdefault("MUJOCO_GL", "egl")  # MuJoCo's default needs a window
+    prefer_egl()
     if callable(world):
         return world(**env_kwargs or {})
     try:
@@ -41,7 +39,7 @@ def make_world(world: World, env_kwargs: Mapping[str, Any] | None = None) -> Any
         raise unknown("world", world, gymnasium.registry) from error
     except TypeError as error:
         raise SettingsError(f"{world} does not take these arguments: {str(error).split(' was raised')[0]}") from error
-    except SettingsError:
+    except PartwiseError:
         raise
     except (gymnasium.error.Error, ImportError, ValueError, AssertionError) as error:
         raise SettingsError(f"cannot open the world {world!r}: {error}") from error
@@ -66,6 +64,4 @@ def make_visual_world(world: World, env_kwargs: Mapping[str, Any] | None = None)
     except gymnasium.error.DependencyNotInstalled as error:
         raise SettingsError(f"the world cannot render here: {error}") from error
     except Exception as error:  # graphics libraries each fail in a way of their own
-        raise SettingsError(
-            f"the world cannot render here ({error}); without a display, MuJoCo needs EGL: apt install libegl1"
-        ) from error
+        raise cannot_render(error) from error

@@ -1,0 +1,58 @@
+"""The renderer that all MuJoCo worlds share, set up to be quick without a GPU."""
+
+import mujoco
+import numpy as np
+from PIL import Image
+
+from partwise.worlds.display import cannot_render
+
+OVERSAMPLING = 2
+"""Drawing larger and shrinking smooths the edges. In software that is many times quicker than multisampling."""
+
+
+def prepare_for_camera(spec: mujoco.MjSpec, side: int) -> None:
+    """Give a model that is not yet compiled the settings that `Camera` is quick with."""
+    quality = spec.visual.quality
+    quality.offsamples, quality.shadowsize, quality.numslices, quality.numstacks, quality.numquads = 0, 0, 12, 6, 1
+    spec.visual.global_.offwidth = spec.visual.global_.offheight = OVERSAMPLING * side
+
+
+class Camera:
+    """Square frames from a model's first camera. Kinematics must be up to date in the data that it is given."""
+
+    def __init__(self, model: mujoco.MjModel) -> None:
+        self.model, self.side = model, model.vis.global_.offwidth // OVERSAMPLING
+        try:
+            self._renderer = mujoco.Renderer(model, *[OVERSAMPLING * self.side] * 2, max_geom=model.ngeom + 8)
+        except Exception as error:  # graphics libraries each fail in a way of their own
+            raise cannot_render(error) from error
+        for flag in (mujoco.mjtRndFlag.mjRND_SHADOW, mujoco.mjtRndFlag.mjRND_REFLECTION):
+            self._renderer.scene.flags[flag] = False
+
+    def frame(self, data: mujoco.MjData) -> np.ndarray:
+        """[H,W,3] uint8."""
+        self._renderer.disable_segmentation_rendering()
+        return np.array(Image.fromarray(self._render(data)).reduce(OVERSAMPLING))
+
+    def masks(self, data: mujoco.MjData, bodies: np.ndarray) -> np.ndarray:
+        """[K,H,W] bool: the pixels that mostly show each of the bodies [K]."""
+        self._renderer.enable_segmentation_rendering()
+        geoms = self._render(data)[..., 0]
+        shown = np.where(geoms < 0, -1, self.model.geom_bodyid[geoms])
+        corners = [shown[down::OVERSAMPLING, across::OVERSAMPLING] for down, across in np.ndindex(*[OVERSAMPLING] * 2)]
+        votes = sum((corner == bodies[:, None, None]).astype(np.uint8) for corner in corners)
+        masks = 2 * np.asarray(votes) >= len(corners)
+        return masks & (masks.cumsum(0) == 1)  # a pixel that two share evenly goes to the first
+
+    def pixels(self, data: mujoco.MjData, points: np.ndarray) -> np.ndarray:
+        """points [K,3] in the world -> x, y [K,2] in the frame."""
+        right, up, back = ((points - data.cam_xpos[0]) @ data.cam_xmat[0].reshape(3, 3)).T
+        focal_length = self.side / 2 / np.tan(np.radians(self.model.cam_fovy[0]) / 2)
+        return (np.stack([right, -up], axis=-1) * focal_length / -back[:, None] + (self.side - 1) / 2).astype("f")
+
+    def close(self) -> None:
+        self._renderer.close()
+
+    def _render(self, data: mujoco.MjData) -> np.ndarray:
+        self._renderer.update_scene(data, camera=0)
+        return self._renderer.render()
