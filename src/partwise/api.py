@@ -16,18 +16,24 @@ from partwise.core.settings import configure, require_number
 from partwise.core.version import VERSION
 from partwise.data.episodes import Episodes
 from partwise.data.load import load_episodes
-from partwise.methods import cswm, howm
-from partwise.methods.model import Signature, WorldModel
+from partwise.methods import bc, cswm, howm, iql, ncs
+from partwise.methods.model import Model, Signature
 from partwise.training.devices import pick_device
 from partwise.training.holdout import hold_out
 from partwise.training.resume import continued
 from partwise.training.runs import Checkpoint, Run
 from partwise.training.stages import GradientStage, Stage
 from partwise.training.trainer import Callback, Trainer
-from partwise.worlds.collect import collect
+from partwise.worlds.collect import EPISODES, collect
 from partwise.worlds.make import World, names_a_world
 
-METHODS: dict[str, Mapping[str, Any]] = {"howm": howm.PRESETS, "cswm": cswm.PRESETS}
+METHODS: dict[str, Mapping[str, Any]] = {
+    "howm": howm.PRESETS,
+    "cswm": cswm.PRESETS,
+    "ncs": ncs.PRESETS,
+    "bc": bc.PRESETS,
+    "iql": iql.PRESETS,
+}
 """Each method's presets, which are its settings."""
 
 Source = Episodes | PathLike | World
@@ -57,7 +63,7 @@ def train(
     callback: Callback | None = None,
     env_kwargs: Mapping[str, Any] | None = None,
     **changes: Any,
-) -> WorldModel:
+) -> Model:
     """Train `method` on episodes, a recording's path or a world, in the run folder `out`.
 
     The same call resumes a run that was killed, and a larger budget extends it. `changes` are the method's settings.
@@ -66,7 +72,10 @@ def train(
     settings, run, where = configure(preset_of(method, preset), changes), Run(out), pick_device(device)
     seed = require_number("seed", seed, least=0)
     minutes = None if minutes is None else require_number("minutes", minutes, float, least=0.001)
-    episodes = collect(data, seed=seed, env_kwargs=env_kwargs) if names_a_world(data) else as_episodes(data, env_kwargs)
+    if names_a_world(data):
+        episodes = collect(data, getattr(settings, "collects", EPISODES), seed=seed, env_kwargs=env_kwargs)
+    else:
+        episodes = as_episodes(data, env_kwargs)
     training, held_out = hold_out(episodes)
     training = training.without_truth()
     signature = settings.signature(training)
@@ -97,7 +106,7 @@ def train(
     return model.eval()
 
 
-def load(run: PathLike, *, device: str = "cpu", allow: Collection[str] = (), unfinished: bool = False) -> WorldModel:
+def load(run: PathLike, *, device: str = "cpu", allow: Collection[str] = (), unfinished: bool = False) -> Model:
     """The model of a run folder.
 
     A run that names the user's own code, as `my_package:MyPart`, imports it only if `allow` names it too.
@@ -139,7 +148,7 @@ def _describe(data: Source, episodes: Episodes, training: Episodes) -> dict[str,
     }
 
 
-def _open(run: Run, config: dict[str, Any], model: WorldModel, stages: list[Stage]) -> dict[str, Any] | None:
+def _open(run: Run, config: dict[str, Any], model: Model, stages: list[Stage]) -> dict[str, Any] | None:
     """Start, resume or extend the run. Returns the config to train by, or None if the model is loaded and done."""
     if run.exists:
         stored, config = run.config(), continued(run, config, stages)
@@ -157,7 +166,7 @@ def _open(run: Run, config: dict[str, Any], model: WorldModel, stages: list[Stag
     return config
 
 
-def _inherit(model: WorldModel, config: dict[str, Any]) -> dict[str, torch.nn.Module]:
+def _inherit(model: Model, config: dict[str, Any]) -> dict[str, torch.nn.Module]:
     """Take over each part of the parent run that fits this model whole. Its training data then counts as ours."""
     parent, data = Run(config["init"]), config["data"]
     data["trained_on"] = " ".join(

@@ -1,19 +1,29 @@
 """What a part or a method of your own is written with."""
 
-from partwise.control.search import BeamSearch, Plan
+from partwise.control.plans import Plan
+from partwise.control.search import BeamSearch
 from partwise.core.layers import mlp
 from partwise.core.objects import Objects
 from partwise.core.protocols import Dynamics, DynamicsSpec, Motion, Outcome, Perception
 from partwise.core.settings import setting
 from partwise.dynamics.binding import ActionAttention
 from partwise.methods.howm.model import HowmSettings
-from partwise.methods.model import DiscreteActionSettings, Method, ObjectModel, Signature, WorldModel
+from partwise.methods.model import (
+    ContinuousActionSettings,
+    DiscreteActionSettings,
+    Method,
+    Model,
+    ObjectModel,
+    Signature,
+    WorldModel,
+)
 from partwise.perception.teacher import MotionTeacher
 from partwise.training.stages import FitStage, GradientStage
 
 __all__ = [
     "ActionAttention",
     "BeamSearch",
+    "ContinuousActionSettings",
     "DiscreteActionSettings",
     "Dynamics",
     "DynamicsSpec",
@@ -21,6 +31,7 @@ __all__ = [
     "GradientStage",
     "HowmSettings",
     "Method",
+    "Model",
     "Motion",
     "MotionTeacher",
     "ObjectModel",

@@ -9,22 +9,27 @@ from partwise import speed
 from partwise.cli.arguments import Parser, add_device
 from partwise.core.errors import unknown
 from partwise.core.settings import require_number
-from partwise.evaluation.bench import object_library
+from partwise.evaluation.bench import object_library, rearrange
 from partwise.evaluation.bench.cells import Request, measure_cells, read_results
 from partwise.evaluation.bench.tables import FORMATS, summarise
 
-SUITES = {suite.name: suite for suite in (object_library.SUITE, speed.SUITE)}
+SUITES = {suite.name: suite for suite in (object_library.SUITE, rearrange.SUITE, speed.SUITE)}
 
 
 def declare(parser: Parser) -> None:
-    parser.add_argument("suite", metavar="SUITE", help=" or ".join(SUITES))
+    parser.add_argument("suite", metavar="SUITE", help=", ".join(SUITES))
     parser.add_argument(
         "--seeds", type=int, metavar="N", help="seeds for every cell (default: 3 for headline cells, else 1)"
     )
     parser.add_argument(
         "--methods", nargs="+", default=[], help="rows, as METHOD, METHOD/PRESET or my_package:MyMethod"
     )
-    parser.add_argument("--columns", nargs="+", default=[], help="such as shapes-20 or rush-hour-30; small or large")
+    parser.add_argument(
+        "--columns",
+        nargs="+",
+        default=[],
+        help="such as shapes-20 or rush-hour-30; table or stack-hard; small or large",
+    )
     parser.add_argument("--shard", type=_shard, default=(1, 1), metavar="I/N", help="measure part I of N, from 1")
     parser.add_argument(
         "--out", type=Path, metavar="FOLDER", help="for the cells and their runs (default: runs/bench/SUITE)"

@@ -1,4 +1,4 @@
-"""Record random play in a Gymnasium world, such as partwise/Shapes-v0 or partwise/RushHour-v0."""
+"""Record random play in a Gymnasium world, such as partwise/Shapes-v0 or partwise/BlockStack-v0."""
 
 from argparse import Namespace
 from pathlib import Path

@@ -1,10 +1,12 @@
 """Find actions that lead to a goal picture: imagined between two pictures, or played in a world.
-Prints the actions and writes an animation.
+Prints the actions, one to a line if they are vectors, and writes an animation.
 """
 
 from argparse import Namespace
 from contextlib import closing
 from typing import Any
+
+import numpy as np
 
 from partwise.api import load
 from partwise.cli.arguments import Parser, add_allow, add_device, add_env_kwargs, add_seed
@@ -36,19 +38,29 @@ def run(args: Namespace) -> None:
     if not bool(args.start) == bool(args.goal) != bool(args.env):
         raise SettingsError("give both --start and --goal, or --env alone")
     model = load(args.run, device=args.device, allow=args.allow)
-    if not model.can("plan"):
-        raise SettingsError(f"the model in {args.run} cannot plan; train howm with its default preset")
+    if not model.can("agent"):
+        raise SettingsError(f"the model in {args.run} cannot plan; train howm or ncs with its default preset")
+    if not (args.env or model.can("plan")):
+        raise SettingsError(f"the model in {args.run} can act but not imagine a plan; give --env to play in a world")
     out = require_replaceable(args.out or model.run.folder / "plan.gif", ".gif")
     actions, ending, animation = _in_world(model, args) if args.env else _between_pictures(model, args)
     write_bytes(out, animation)
     say(f"{len(actions)} actions; {ending}; animation: {out}")
-    print(*actions)
+    print(*map(_as_text, actions), sep="\n" if any(map(np.ndim, actions)) else " ")
 
 
-def _between_pictures(model: Any, args: Namespace) -> tuple[list[int], str, bytes]:
+def _as_text(action: Any) -> str:
+    return " ".join(f"{number:.6g}" for number in np.ravel(action))
+
+
+def _between_pictures(model: Any, args: Namespace) -> tuple[list[Any], str, bytes]:
     start, goal = read_picture(args.start), read_picture(args.goal)
     plan, animation = imagined_plan(model, start, goal)
-    if plan.missing:
+    for unmet in plan.unmet:
+        say(f"not met: {unmet}")
+    if plan.unmet:
+        ending = f"{len(plan.unmet)} of the goal's objects will not be in place"
+    elif plan.missing:
         ending = f"the goal cannot be reached, as {plan.missing} of its objects are not in the start picture"
     elif plan.remaining_cost:
         ending = f"the best plan found ends {plan.remaining_cost:.1f} moves short of the goal"
@@ -57,7 +69,7 @@ def _between_pictures(model: Any, args: Namespace) -> tuple[list[int], str, byte
     return plan.actions.tolist(), ending, animation
 
 
-def _in_world(model: Any, args: Namespace) -> tuple[list[int], str, bytes]:
+def _in_world(model: Any, args: Namespace) -> tuple[list[Any], str, bytes]:
     seed = require_number("seed", args.seed, least=0)
     with closing(make_visual_world(args.env, scoring_kwargs(model.run, args.env, dict(args.env_kwargs)))) as env:
         tried = attempt(env, model.agent(seed=seed).act, seed)

@@ -1,5 +1,5 @@
-"""Write one offline HTML page: objects, rollouts, action binding, a plan, learning curves and scores.
-Several runs are compared, and a run may still be training.
+"""Write one offline HTML page: objects, rollouts, action binding or the transition graph, plans, learning curves
+and scores. Several runs are compared, and a run may still be training.
 """
 
 from argparse import Namespace

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from partwise.control.goals import Cost, same_place
-from partwise.control.search import Mistake, Plan
+from partwise.control.plans import Plan
+from partwise.control.search import Mistake
 from partwise.core.matching import align
 from partwise.core.objects import Objects
 

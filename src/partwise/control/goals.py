@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
+import torch
 from torch import Tensor
 
+from partwise.core.errors import SettingsError
 from partwise.core.objects import Objects
 
 Cost = Callable[[Objects], Tensor]
@@ -11,6 +13,14 @@ Cost = Callable[[Objects], Tensor]
 
 SAME_PLACE = 0.45
 """States that are closer than this, in typical moves, count as one."""
+
+
+def costs_of(cost: Cost, objects: Objects) -> Tensor:
+    """[B]: a copy of what a caller's cost gives, once it is known to be usable."""
+    costs = torch.as_tensor(cost(objects), dtype=torch.float32, device=objects.state.device).clone()
+    if costs.shape != (len(objects),) or costs.isnan().any():
+        raise SettingsError(f"a cost must give one number for each of the {len(objects)} scenes that it is shown")
+    return costs
 
 
 def picture_cost(goal: Objects, wanted: Tensor) -> Cost:

@@ -7,25 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from partwise.control.goals import Cost, same_place
-from partwise.core.errors import SettingsError
+from partwise.control.goals import Cost, costs_of, same_place
+from partwise.control.plans import Plan
 from partwise.core.objects import Objects
 from partwise.core.protocols import Dynamics, select
 
 Mistake = tuple[Tensor, int]
 """A state [K,S] and an action for which the model turned out to be wrong."""
-
-
-@dataclass(frozen=True)
-class Plan:
-    actions: np.ndarray
-    """[T] int64; empty if no action helps."""
-    objects: Objects
-    """[T,K]: the scene that is expected after each action."""
-    remaining_cost: float
-    """What is left at the end; 0 if the goal is reached."""
-    missing: int = 0
-    """Objects of a goal picture that the scene lacks. Each adds 1 to the remaining cost."""
 
 
 @dataclass(frozen=True)
@@ -57,12 +45,12 @@ class BeamSearch:
     ) -> Plan:
         beam, memory = scene[None], dynamics.start(scene[None, None], None)
         visited, layers = set(_keys(beam, scene)), list[tuple[Tensor, Tensor, Objects]]()
-        least, depth = float(_costs(cost, beam)[0]), 0
+        least, depth = float(costs_of(cost, beam)[0]), 0
         while least != 0 and len(actions) and len(layers) < min(self.horizon, depth + self.patience):
             parents = torch.arange(len(beam), device=actions.device).repeat_interleave(len(actions))
             tried = actions.repeat(len(beam))
             memory, outcome = dynamics.step(select(memory, parents), tried, None)
-            costs = _costs(cost, outcome.objects)
+            costs = costs_of(cost, outcome.objects)
             if not layers:  # a gain far below what one action can change is noise, and not worth a longer plan
                 noise = 0.1 * float((costs - least).nan_to_num(0, 0, 0).abs().max())
             for state, action in mistakes:
@@ -75,13 +63,6 @@ class BeamSearch:
             if (cheapest := float(costs[kept[0]])) < least - noise or cheapest == 0:
                 least, depth = cheapest, len(layers)
         return _trace(layers[:depth], scene, least)
-
-
-def _costs(cost: Cost, objects: Objects) -> Tensor:
-    costs = torch.as_tensor(cost(objects), dtype=torch.float32, device=objects.state.device).clone()
-    if costs.shape != (len(objects),) or costs.isnan().any():
-        raise SettingsError(f"a cost must give one number for each of the {len(objects)} scenes that it is shown")
-    return costs
 
 
 def _keys(objects: Objects, origin: Objects) -> list[bytes]:

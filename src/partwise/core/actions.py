@@ -1,4 +1,4 @@
-"""How a discrete action splits into an object and a verb."""
+"""What a model knows of its actions: how discrete ones split into an object and a verb, and the range of others."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from partwise.core.errors import DataError, SettingsError
 
 USUAL_VERBS = 4
 MAX_ACTIONS = 4096
+NO_STEPS = "the recording has no steps; an episode needs at least two frames"
 
 Indices = TypeVar("Indices", bound=Any)
 
@@ -69,7 +70,7 @@ class ActionLayout:
         `verbs` = 0 asks for the usual number where the actions fit it, and no split otherwise.
         """
         if not len(seen := np.unique(np.concatenate(episodes))):
-            raise DataError("the recording has no steps; an episode needs at least two frames")
+            raise DataError(NO_STEPS)
         size = count or int(seen[-1]) + 1
         if seen[0] < 0 or size > MAX_ACTIONS:
             raise DataError(f"actions must lie between 0 and {MAX_ACTIONS - 1}, found {seen[0]} to {size - 1}")
@@ -86,3 +87,36 @@ class ActionLayout:
             split = None
         most = max(len(np.unique((actions - first) // (split or 1))) for actions in episodes)
         return ActionLayout(size, split, seen.tolist(), most, first)
+
+
+@dataclass(frozen=True)
+class ActionRange:
+    """Actions that are vectors of numbers, each between its own least and greatest."""
+
+    low: Sequence[float]
+    high: Sequence[float]
+
+    @property
+    def size(self) -> int:
+        return len(self.low)
+
+    def clip(self, actions: np.ndarray) -> np.ndarray:
+        return actions.clip(self.low, self.high).astype(np.float32)
+
+    def sample(self, rng: np.random.Generator, *shape: int) -> np.ndarray:
+        """[*shape,A], uniform."""
+        return self.clip(rng.uniform(self.low, self.high, (*shape, self.size)))
+
+    def require_known(self, actions: np.ndarray) -> None:
+        if actions.shape[-1] != self.size:
+            raise DataError(f"the model was trained on actions of {self.size} numbers, not {actions.shape[-1]}")
+
+    def __str__(self) -> str:
+        return f"actions of {self.size} numbers, from {min(self.low):.3g} to {max(self.high):.3g}"
+
+    @staticmethod
+    def of(episodes: Sequence[np.ndarray]) -> "ActionRange":
+        """The range that the episodes' actions [T,A] cover."""
+        if not len(seen := np.concatenate(episodes)):
+            raise DataError(NO_STEPS)
+        return ActionRange(seen.min(0).tolist(), seen.max(0).tolist())

@@ -1,7 +1,9 @@
 """Layers that several parts share."""
 
 from itertools import chain, pairwise
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -23,5 +25,37 @@ def pixel_grid(height: int, width: int, device: torch.device) -> Tensor:
     return torch.stack(torch.meshgrid(xs, ys, indexing="xy")).float()
 
 
+def with_products(values: Tensor) -> Tensor:
+    """[...,F] -> [...,F+F²]: the values and their products, which a linear map needs in order to follow perspective."""
+    return torch.cat([values, (values[..., None] * values[..., None, :]).flatten(-2)], dim=-1)
+
+
 def device_of(module: nn.Module) -> torch.device:
-    return next(chain(module.parameters(), module.buffers(), [torch.empty(0)])).device
+    first = next(chain(module.parameters(), module.buffers()), None)
+    return torch.device("cpu") if first is None else first.device
+
+
+def masked_mean(values: Tensor, counted: Tensor) -> Tensor:
+    """The mean of the values that are `counted`; 0 if there are none."""
+    return (values * counted).sum() / counted.sum().clamp(min=1)
+
+
+def fill(module: nn.Module, **values: Any) -> None:
+    """Set buffers of `module` to numbers or arrays."""
+    for name, value in values.items():
+        module.get_buffer(name).copy_(torch.as_tensor(value))
+
+
+class Arrays(nn.Module):
+    """Named NumPy arrays that are saved with a model, though their sizes are only known once it is fitted."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.arrays: dict[str, np.ndarray] = {}
+
+    def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
+        destination |= {prefix + name: torch.from_numpy(array) for name, array in self.arrays.items()}
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *_: Any) -> None:
+        stored = {name: value for name, value in state_dict.items() if name.startswith(prefix)}
+        self.arrays = {name.removeprefix(prefix): value.cpu().numpy() for name, value in stored.items()}

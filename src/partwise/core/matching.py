@@ -23,6 +23,13 @@ def assign(cost: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarra
     return np.reshape([linear_sum_assignment(table)[1] for table in tables.reshape(-1, *cost.shape[-2:])], rows.shape)
 
 
+def pair_up(cost: np.ndarray, limit: float) -> tuple[np.ndarray, np.ndarray]:
+    """cost [K,J] -> the rows and the columns of the cheapest pairs. Sooner than pay `limit`, both stay unpaired."""
+    rows, columns = linear_sum_assignment(np.minimum(cost, limit))
+    kept = cost[rows, columns] < limit
+    return rows[kept], columns[kept]
+
+
 def align(scene: Objects, reference: Objects, nearness: float = NEARNESS) -> Objects:
     """Reorder scene [...,J] so that its slot k is the object in slot k of reference [...,K]. Extra ones come last."""
     scene, reference = scene.pad(reference.slots), reference.pad(scene.slots)

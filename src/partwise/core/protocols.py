@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from partwise.core.actions import ActionLayout
+from partwise.core.actions import ActionLayout, ActionRange
 from partwise.core.objects import Objects
 
 Loss = Callable[[np.random.Generator], dict[str, Tensor]]
@@ -36,7 +36,13 @@ class DynamicsSpec:
 
     appearance_size: int
     state_size: int
-    actions: ActionLayout
+    actions: ActionLayout | ActionRange
+
+    @property
+    def layout(self) -> ActionLayout:
+        """The actions, to a dynamics that needs discrete ones."""
+        assert isinstance(self.actions, ActionLayout)
+        return self.actions
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from partwise.core.errors import SettingsError, unknown
 
 Settings = TypeVar("Settings", bound=Any)
-Value = TypeVar("Value", int, float, str)
+Value = TypeVar("Value", bool, int, float, str)
 
 
 def setting(default: Value, meaning: str, least: float = 0) -> Value:

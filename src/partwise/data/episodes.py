@@ -1,6 +1,7 @@
 """Recorded play: frames, and whatever else came with them."""
 
 import hashlib
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -43,6 +44,10 @@ class Episode:
 
     def __len__(self) -> int:
         return len(self.frames) - 1
+
+    @property
+    def has_discrete_actions(self) -> bool:
+        return self.actions is not None and self.actions.ndim == 1 and self.actions.dtype.kind == "i"
 
     @cached_property
     def digest(self) -> str:
@@ -166,13 +171,28 @@ class Episodes:
 
     def discrete_actions(self) -> list[np.ndarray]:
         """Each episode's actions [T], for methods that need one whole number a step."""
-        actions = [episode.actions for episode in self if episode.actions is not None]
-        if len(actions) < len(self):
-            raise DataError("the recording has no actions, and this method needs one whole number a step")
-        if any(steps.ndim != 1 or steps.dtype.kind != "i" for steps in actions):
+        actions = self._actions("one whole number a step")
+        if not all(episode.has_discrete_actions for episode in self):
             raise DataError(
                 "the recording's actions are fractions or vectors; this method needs one whole number a step"
             )
+        return actions
+
+    def vector_actions(self) -> list[np.ndarray]:
+        """Each episode's actions [T,A] float32, for methods that need several numbers a step."""
+        actions = self._actions("several numbers a step")
+        if any(episode.has_discrete_actions for episode in self):
+            raise DataError(
+                "the recording's actions are single whole numbers; this method needs several numbers a step"
+            )
+        if len(sizes := sorted({math.prod(steps.shape[1:]) for steps in actions if len(steps)})) > 1:
+            raise DataError(f"actions have {sizes[0]} numbers in one episode and {sizes[-1]} in another; use one kind")
+        return [steps.reshape(len(steps), max(sizes, default=0)).astype(np.float32) for steps in actions]
+
+    def _actions(self, needed: str) -> list[np.ndarray]:
+        actions = [episode.actions for episode in self if episode.actions is not None]
+        if len(actions) < len(self):
+            raise DataError(f"the recording has no actions, and this method needs {needed}")
         return actions
 
 

@@ -25,11 +25,11 @@ class ActionAttention(nn.Module):
 
     def __init__(self, spec: DynamicsSpec, code_size: int) -> None:
         super().__init__()
-        self.actions = spec.actions
+        self.actions = spec.layout
         self.queries = nn.Sequential(mlp(spec.appearance_size, WIDTH, WIDTH), nn.ReLU())
-        self.keys = nn.Linear(WIDTH, spec.actions.objects + 1)  # the last is for objects that no action names
+        self.keys = nn.Linear(WIDTH, spec.layout.objects + 1)  # the last is for objects that no action names
         # Appearance and verb multiply. Were they only joined, relative verbs would average to no effect: a saddle.
-        self.effects = mlp(spec.appearance_size, WIDTH, spec.actions.verbs * code_size)
+        self.effects = mlp(spec.appearance_size, WIDTH, spec.layout.verbs * code_size)
 
     def prepare(self, objects: Objects) -> Prepared:
         """Objects [B,K] -> the binding [B,N,K], its log-probability [B,N,K], and each verb's effect [B,V,K,C]."""
@@ -61,7 +61,7 @@ class Broadcast(nn.Module):
     def __init__(self, spec: DynamicsSpec, code_size: int) -> None:
         super().__init__()
         self.looks = nn.Linear(spec.appearance_size, WIDTH)
-        self.action = nn.Embedding(spec.actions.count, WIDTH)
+        self.action = nn.Embedding(spec.layout.count, WIDTH)
         self.code = nn.Sequential(nn.ReLU(), mlp(WIDTH, WIDTH, code_size + 1))
 
     def prepare(self, objects: Objects) -> Prepared:

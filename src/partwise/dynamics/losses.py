@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from partwise.core.layers import masked_mean
 from partwise.core.objects import Objects
 from partwise.core.protocols import Motion, Outcome
 
@@ -26,7 +27,7 @@ def aligned_losses(outcomes: Sequence[Outcome], tracks: Objects, start: Tensor) 
     moved = valid & (observed.norm(dim=-1) > MOVED)
     predicted = torch.stack([outcome.objects.state for outcome in outcomes], dim=1) - start[:, None]
     error = predicted - (observed * moved[..., None]).cumsum(1)
-    losses = {"aligned": _mean((error.abs() + error.square()).sum(-1), valid)}
+    losses = {"aligned": masked_mean((error.abs() + error.square()).sum(-1), valid)}
     motions = [outcome.motion for outcome in outcomes if outcome.motion is not None]
     return losses | _motion_losses(motions, observed, moved, valid) if motions else losses
 
@@ -34,13 +35,14 @@ def aligned_losses(outcomes: Sequence[Outcome], tracks: Objects, start: Tensor) 
 def _motion_losses(motions: Sequence[Motion], observed: Tensor, moved: Tensor, valid: Tensor) -> dict[str, Tensor]:
     moves, shift = (torch.stack([getattr(motion, name) for motion in motions], dim=1) for name in ("moves", "shift"))
     losses = {
-        "moves": 4 * _mean(functional.binary_cross_entropy_with_logits(moves, moved.float(), reduction="none"), valid),
-        "shift": _mean((shift - observed).abs().sum(-1), moved),
+        "moves": 4
+        * masked_mean(functional.binary_cross_entropy_with_logits(moves, moved.float(), reduction="none"), valid),
+        "shift": masked_mean((shift - observed).abs().sum(-1), moved),
     }
     if acted := [motion.acted for motion in motions if motion.acted is not None]:
         # Where something moved, the action addressed one of the things that did.
         among_movers = torch.stack(acted, dim=1).masked_fill(~moved, -1e4).logsumexp(-1)
-        losses["binding"] = -_mean(among_movers, moved.any(-1))
+        losses["binding"] = -masked_mean(among_movers, moved.any(-1))
     return losses
 
 
@@ -62,7 +64,3 @@ def pairwise_energy(first: Tensor, second: Tensor) -> Tensor:
 def contrastive_losses(predicted: Tensor, target: Tensor, start: Tensor, negative: Tensor) -> dict[str, Tensor]:
     """predicted and target [B,T,N,S] are drawn together; start and negative [B,N,S] are held a margin apart."""
     return {"aligned": energy(predicted, target).mean(), "contrast": (1 - energy(start, negative)).relu().mean()}
-
-
-def _mean(values: Tensor, counted: Tensor) -> Tensor:
-    return (values * counted).sum() / counted.sum().clamp(min=1)

@@ -25,12 +25,12 @@ def score_equivariance(model: WorldModel, env: Any, seed: int) -> Figures:
     for number in range(CASES):
         env.reset(seed=seed + number)
         pair = env.unwrapped.replacement_case(rng)
-        if np.isin([action for _, action, _ in pair], model.signature.actions.known()).all():
+        if np.isin([action for _, action, _ in pair], model.signature.layout.known()).all():
             cases += [(*case, env.unwrapped.random_play(rng)) for case in pair]
     if not cases:
         return {}
     frames, actions, outcomes, random = zip(*cases, strict=True)
-    start, known = model.encode(np.stack(frames)), model.signature.actions.known()
+    start, known = model.encode(np.stack(frames)), model.signature.layout.known()
     future, random_future = (
         model.roll_out(start[:, None], np.array(moves)[:, None], None, frames[0].shape[:2])[:, 0]
         for moves in (actions, np.where(np.isin(random, known), random, rng.choice(known, len(random))))

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from partwise.api import Source
+from partwise.core.actions import ActionLayout
 from partwise.core.errors import DataError
 from partwise.core.progress import say
 from partwise.core.settings import require_number
@@ -18,7 +19,7 @@ from partwise.evaluation.planning import score_planning
 from partwise.evaluation.prediction import POOL, score_prediction
 from partwise.evaluation.sources import FRESH_SEEDS, Trial, choose_trial, familiar_episodes
 from partwise.evaluation.truth import with_checked_truth
-from partwise.methods.model import ObjectModel, WorldModel
+from partwise.methods.model import Model, ObjectModel, WorldModel
 
 EPISODES, GOALS, HORIZONS = 1000, 50, (1, 5, 10)
 GAP_EPISODES, GAP_STEPS = 500, 5
@@ -26,7 +27,7 @@ GAP_EPISODES, GAP_STEPS = 500, 5
 
 @torch.no_grad()
 def evaluate(
-    model: WorldModel,
+    model: Model,
     data: Source | None = None,
     *,
     env_kwargs: Mapping[str, Any] | None = None,
@@ -43,34 +44,49 @@ def evaluate(
     """
     goals, seed = require_number("goals", goals, least=0), require_number("seed", seed, least=0)
     horizons = [require_number("a horizon", steps) for steps in horizons] or [1]
-    trial = choose_trial(model.run, data, env_kwargs, episodes, max(horizons), seed)
+    predicts = isinstance(model, WorldModel)
+    trial = choose_trial(model.run, data, env_kwargs, episodes if predicts else 1, max(horizons), seed)
     scored = trial.episodes.like(episode for episode in trial.episodes if len(episode))
     if not scored:
         raise DataError(f"{trial.name} has no steps to predict; an episode needs at least two frames")
     model.signature.require_same_view(scored.frame_size)
-    model.signature.actions.require_known(np.concatenate(scored.discrete_actions()))
+    model.signature.actions_of(scored)
 
-    say(f"scoring on {len(scored)} episodes of {trial.name}")
+    truth = ",".join(sorted(scored[0].truth))
     identity = f"{scored.fingerprint} horizons={horizons} goals={goals} seed={seed} prediction_only={prediction_only}"
-    scored, notes = with_checked_truth(scored)
-    figures = score_prediction(model, scored, horizons, seed)
-    if not prediction_only:
-        figures |= _other_scores(model, trial, scored, goals, seed)
-    notes = [*trial.notes, *notes, f"Predictions are ranked in pools of up to {min(len(scored), POOL):,} episodes."]
-    if (longest := max(map(len, scored))) < max(horizons):
-        notes.append(f"No episode has more than {longest} steps, so longer horizons are not scored.")
-    if model.can("perceive") and not any(name.startswith("exact@") for name in figures):
-        notes.append("The exact score needs true cells (true_cells) in at least a few episodes.")
-    if "goals_reached" in figures:
-        notes.append(f"Planning is scored on {goals} goals.")
+    figures, notes = Figures(), list(trial.notes)
+    if isinstance(model, WorldModel):
+        say(f"scoring on {len(scored)} episodes of {trial.name}")
+        scored, truth_notes = with_checked_truth(scored)
+        figures = score_prediction(model, scored, horizons, seed)
+        notes += truth_notes + _prediction_notes(model, scored, horizons, figures)
+        if not prediction_only:
+            figures |= _other_scores(model, trial, scored, seed)
+    if trial.world is not None and goals and model.can("agent") and not prediction_only:
+        with trial.open_world() as env:
+            if "goal" in env.reset(seed=seed)[1]:
+                figures |= score_planning(model, env, goals, seed + FRESH_SEEDS)
+                notes.append(f"Planning is scored on {goals} goals.")
+    if not figures:
+        raise DataError("this model only acts, so it is scored on goals in a world that gives them; name such a world")
 
-    scores = {"source": trial.name, "episodes": len(scored), "seed": seed, "notes": notes, "figures": in_order(figures)}
+    count = len(scored) if predicts else goals
+    scores = {"source": trial.name, "episodes": count, "seed": seed, "notes": notes, "figures": in_order(figures)}
     if model.run.finished:
-        model.run.record_scores(identity, scores)
+        model.run.record_scores(f"{identity} truth={truth}", scores)
     return scores
 
 
-def _other_scores(model: WorldModel, trial: Trial, episodes: Episodes, goals: int, seed: int) -> Figures:
+def _prediction_notes(model: WorldModel, episodes: Episodes, horizons: Sequence[int], figures: Figures) -> list[str]:
+    notes = [f"Predictions are ranked in pools of up to {min(len(episodes), POOL):,} episodes."]
+    if (longest := max(map(len, episodes))) < max(horizons):
+        notes.append(f"No episode has more than {longest} steps, so longer horizons are not scored.")
+    if model.can("perceive") and not any(name.startswith("exact@") for name in figures):
+        notes.append("The exact score needs true cells (true_cells) in at least a few episodes.")
+    return notes
+
+
+def _other_scores(model: WorldModel, trial: Trial, episodes: Episodes, seed: int) -> Figures:
     figures = score_discovery(model, episodes) if isinstance(model, ObjectModel) else {}
     if familiar := familiar_episodes(model.run, trial, min(len(episodes), GAP_EPISODES), GAP_STEPS, seed):
         figures |= _gap(model, with_checked_truth(familiar)[0], episodes, seed)
@@ -78,8 +94,6 @@ def _other_scores(model: WorldModel, trial: Trial, episodes: Episodes, goals: in
         with trial.open_world() as env:
             if hasattr(env.unwrapped, "replacement_case"):
                 figures |= score_equivariance(model, env, seed + FRESH_SEEDS)
-            if goals and model.can("plan") and "goal" in env.reset(seed=seed)[1]:
-                figures |= score_planning(model, env, goals, seed + FRESH_SEEDS)
     return figures
 
 
@@ -87,8 +101,9 @@ def _gap(model: WorldModel, familiar: Episodes, unseen: Episodes, seed: int) -> 
     """Scores on episodes like the training ones minus those on the trial's, in pools of one size."""
     steps = max(min(GAP_STEPS, *(max(map(len, side)) for side in (familiar, unseen))), 1)
     sides = [side.like(episode for episode in side if len(episode) >= steps) for side in (familiar, unseen)]
-    known = model.signature.actions.known()
-    sides[0] = sides[0][np.flatnonzero([np.isin(actions, known).all() for actions in sides[0].discrete_actions()])]
+    if isinstance(layout := model.signature.actions, ActionLayout):
+        known = layout.known()
+        sides[0] = sides[0][np.flatnonzero([np.isin(actions, known).all() for actions in sides[0].discrete_actions()])]
     if not (size := min(GAP_EPISODES, *map(len, sides))):
         return {}
     train, test = (score_prediction(model, side[:size], [steps], seed) for side in sides)

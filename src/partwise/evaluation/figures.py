@@ -24,6 +24,8 @@ TITLES = {
     "mbo": "mBO",
     "identity_switches": "identity switches per sighting",
     "matched": "share of objects matched",
+    "fractional_success": "fractional success",
+    "fractional_success_error": "its standard error",
     "goals_reached": "goals reached",
     "plan_length": "plan length over the shortest",
     "step_seconds": "seconds a step",

@@ -1,40 +1,47 @@
 """Let a model act in a world whose task is a goal picture."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from partwise.core.errors import SettingsError
 from partwise.core.progress import progress
-from partwise.evaluation.figures import Figure, Figures
+from partwise.evaluation.figures import Figures
 from partwise.worlds.collect import random_policy
 
 MOST_STEPS = 1000
 """For worlds that never end an episode themselves."""
+
+Act = Callable[[np.ndarray, np.ndarray], Any]
+"""A frame and the goal -> an action."""
+
+Player = Callable[[int], Act]
+"""A seed -> something to act for one episode."""
 
 
 @dataclass(frozen=True)
 class Attempt:
     frames: list[np.ndarray]
     goal: np.ndarray
-    actions: list[int]
+    actions: list[Any]
     seconds: list[float]
     """Spent on choosing each action."""
     reached: bool
+    progress: float | None
+    """The share of the constraints unmet at the start that have been made up, where the world knows."""
     shortest: int | None
     """The fewest actions that would have done, where the goal was reached and the world knows."""
 
 
-def attempt(env: Any, act: Callable[[np.ndarray, np.ndarray], Any], seed: int) -> Attempt:
-    """Play one episode with `act(frame, goal)`."""
+def attempt(env: Any, act: Act, seed: int) -> Attempt:
+    """Play one episode."""
     frame, info = env.reset(seed=seed)
     if "goal" not in info:
         raise SettingsError("this world gives no goal picture in info['goal']; plan with --start and --goal instead")
-    goal, frames, actions, seconds = info["goal"], [np.array(frame)], list[int](), []
+    goal, frames, actions, seconds = info["goal"], [np.array(frame)], list[Any](), []
     over = bool(info.get("is_success"))
     while not over and len(actions) < MOST_STEPS:
         started = time.perf_counter()
@@ -44,7 +51,8 @@ def attempt(env: Any, act: Callable[[np.ndarray, np.ndarray], Any], seed: int) -
         frames.append(np.array(frame))
         over = terminated or truncated or bool(info.get("is_success"))
     reached = bool(info.get("is_success"))
-    return Attempt(frames, goal, actions, seconds, reached, _shortest(env, seed) if reached else None)
+    shortest = _shortest(env, seed) if reached else None
+    return Attempt(frames, goal, actions, seconds, reached, info.get("progress"), shortest)
 
 
 def _shortest(env: Any, seed: int) -> int | None:
@@ -54,28 +62,45 @@ def _shortest(env: Any, seed: int) -> int | None:
     return env.unwrapped.shortest_plan_length()
 
 
-def score_planning(model: Any, env: Any, goals: int, seed: int) -> Figures:
-    """The model and random play face the same starts and goals."""
-    planned, random = [], []
+def attempts(env: Any, player: Player, goals: int, seed: int) -> Iterator[Attempt]:
+    """Every player faces the same starts and goals for one seed."""
     with progress("reaching goals", goals) as update:
-        for number in range(seed, seed + goals):
-            planned.append(attempt(env, model.agent(seed=number).act, number))
-            random.append(attempt(env, partial(_ignoring_goal, random_policy(env, number)), number))
-            update(len(planned))
-    players, seconds = {"model": planned, "random_play": random}, [step for it in planned for step in it.seconds] or [0]
-    reached: Figure = {who: float(np.mean([it.reached for it in tries])) for who, tries in players.items()}
+        for number in range(goals):
+            yield attempt(env, player(seed + number), seed + number)
+            update(number + 1)
+
+
+def agents_of(model: Any) -> Player:
+    return lambda seed: model.agent(seed=seed).act
+
+
+def random_play_in(env: Any) -> Player:
+    def player(seed: int) -> Act:
+        policy = random_policy(env, seed)
+        return lambda frame, goal: policy(frame)
+
+    return player
+
+
+def summarise_attempts(tries: list[Attempt]) -> dict[str, float | None]:
+    seconds = [step for it in tries for step in it.seconds] or [0]
+    shares = [it.progress for it in tries if it.progress is not None]
+    ratios = [len(it.actions) / it.shortest for it in tries if it.reached and it.shortest]
     return {
-        "goals_reached": reached | {"nothing_moves": float(np.mean([it.reached and not it.actions for it in planned]))},
-        "plan_length": {who: _length_ratio(tries) for who, tries in players.items()},
-        "step_seconds": {"model": float(np.mean(seconds))},
-        "slowest_step_seconds": {"model": float(max(seconds))},
+        "fractional_success": float(np.mean(shares)) if shares else None,
+        "fractional_success_error": float(np.std(shares, ddof=1) / len(shares) ** 0.5) if len(shares) > 1 else None,
+        "goals_reached": float(np.mean([it.reached for it in tries])),
+        "plan_length": float(np.mean(ratios)) if ratios else None,
+        "step_seconds": float(np.mean(seconds)),
+        "slowest_step_seconds": float(max(seconds)),
     }
 
 
-def _ignoring_goal(policy: Callable[[np.ndarray], Any], frame: np.ndarray, goal: np.ndarray) -> Any:
-    return policy(frame)
-
-
-def _length_ratio(attempts: list[Attempt]) -> float | None:
-    ratios = [len(it.actions) / it.shortest for it in attempts if it.reached and it.shortest]
-    return float(np.mean(ratios)) if ratios else None
+def score_planning(model: Any, env: Any, goals: int, seed: int) -> Figures:
+    planned, random = (list(attempts(env, player, goals, seed)) for player in (agents_of(model), random_play_in(env)))
+    figures: Figures = {name: {"model": value} for name, value in summarise_attempts(planned).items()}
+    for name, value in summarise_attempts(random).items():
+        if not name.endswith("seconds"):
+            figures[name]["random_play"] = value
+    figures["goals_reached"]["nothing_moves"] = float(np.mean([it.reached and not it.actions for it in planned]))
+    return figures

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from partwise.core.actions import ActionLayout
+from partwise.core.actions import ActionLayout, ActionRange
 from partwise.core.matching import align
 from partwise.core.objects import Objects
 from partwise.data.episodes import Episodes
@@ -34,7 +34,7 @@ def score_prediction(model: WorldModel, episodes: Episodes, horizons: Sequence[i
         step: model.encode(np.stack([episode.frames[min(step, len(episode))] for episode in episodes]))
         for step in (0, *horizons)
     }
-    recorded = np.stack([np.resize(actions, horizons[-1]) for actions in episodes.discrete_actions()])
+    recorded = np.stack([it[np.arange(horizons[-1]) % len(it)] for it in model.signature.actions_of(episodes)])
     random = _random_actions(recorded, model.signature.actions, np.random.default_rng(seed))
     future, random_future = (
         model.roll_out(seen[0][:, None], it, None, episodes.frame_size) for it in (recorded, random)
@@ -66,8 +66,10 @@ def score_prediction(model: WorldModel, episodes: Episodes, horizons: Sequence[i
     return figures
 
 
-def _random_actions(recorded: np.ndarray, layout: ActionLayout, rng: np.random.Generator) -> np.ndarray:
-    """[E,T]: any verb on any object that the episode addresses, or any action where they do not split."""
+def _random_actions(recorded: np.ndarray, layout: ActionLayout | ActionRange, rng: np.random.Generator) -> np.ndarray:
+    """[E,T,...]: any verb on any object that the episode addresses, or any action where they do not split."""
+    if isinstance(layout, ActionRange):
+        return layout.sample(rng, *recorded.shape[:2])
     random = rng.choice(layout.seen, recorded.shape)
     if layout.split is None:
         return random

@@ -81,7 +81,9 @@ def familiar_episodes(run: Run, trial: Trial, episodes: int, steps: int, seed: i
     trained = run.config()["data"]
     if trial.world is not None and trial.world == trained["env_id"]:
         truth = {"truth": True} if trial.env_kwargs.get("truth") else {}
-        return collect(trial.world, episodes, steps, seed + 2 * FRESH_SEEDS, trained["env_kwargs"] | truth)
+        if (kwargs := trained["env_kwargs"] | truth) == trial.env_kwargs:
+            return None
+        return collect(trial.world, episodes, steps, seed + 2 * FRESH_SEEDS, kwargs)
     held_out = run.held_out()
     if held_out is None or {episode.digest for episode in held_out} & {episode.digest for episode in trial.episodes}:
         return None

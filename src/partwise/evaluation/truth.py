@@ -12,10 +12,12 @@ def with_checked_truth(episodes: Episodes) -> tuple[Episodes, list[str]]:
     """The episodes with only the truth that can be scored against, and a note on each kind that cannot."""
     truths, notes = [{name: it.truth[name] for name in it.truth.keys() & {"ids"}} for it in episodes], []
     for name, shape in {"cells": (2,), "position": (2,), "masks": episodes.frame_size}.items():
-        if not all(name in episode.truth for episode in episodes):
+        if (given := true_series(episodes, name)) is None:
             continue
         try:
-            checked = [_checked(name, episode.truth[name], len(episode.frames), shape) for episode in episodes]
+            checked = [
+                _checked(name, series, len(it.frames), shape) for series, it in zip(given, episodes, strict=True)
+            ]
         except DataError as error:
             notes.append(f"true_{name} is not used: {error}.")
             continue
@@ -37,16 +39,19 @@ def _checked(name: str, series: np.ndarray, frames: int, shape: tuple[int, ...])
 
 
 def true_series(episodes: Episodes, name: str) -> list[np.ndarray] | None:
-    """Each episode's checked truth [T+1,K,...] of this name, or None unless all have it."""
+    """Each episode's truth [T+1,K,...] of this name, or None unless all have it."""
     return [episode.truth[name] for episode in episodes] if all(name in it.truth for it in episodes) else None
 
 
 def scenes_of(episodes: Episodes) -> np.ndarray | None:
-    """[E]: the same number for episodes that show the same objects, or None if their ids are not known."""
+    """[E]: the same number for episodes that show the same objects, or None if their ids are not known, or
+    if ranking within a scene says nothing new: all are the same, or hardly any recurs.
+    """
     if (ids := true_series(episodes, "ids")) is None:
         return None
     numbers: dict[tuple, int] = {}
-    return np.array([numbers.setdefault(tuple(np.unique(cast).tolist()), len(numbers)) for cast in ids])
+    scenes = np.array([numbers.setdefault(tuple(np.unique(cast).tolist()), len(numbers)) for cast in ids])
+    return scenes if 1 < len(numbers) <= len(scenes) / 2 else None
 
 
 def at_step(series: list[np.ndarray], step: int) -> np.ndarray:

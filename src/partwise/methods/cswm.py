@@ -57,7 +57,7 @@ PRESETS = {
 class Cswm(WorldModel):
     def __init__(self, settings: CswmSettings, signature: Signature) -> None:
         super().__init__(signature)
-        self.settings, actions = settings, signature.actions
+        self.settings, actions = settings, signature.layout
         self.roster = Roster(actions.objects) if settings.slots == "scene" else None
         self.slots = actions.objects_per_episode if self.roster else actions.objects
         self.encoder = FeatureMaps(settings.extractor, self.slots, settings.width, settings.latent_size)
@@ -68,7 +68,7 @@ class Cswm(WorldModel):
         with torch.no_grad():
             in_view = self.roster(frames).topk(self.slots).indices.sort().values if self.roster else None
         ids = torch.arange(self.slots, device=frames.device).expand(len(frames), -1) if in_view is None else in_view
-        binding = functional.one_hot(ids, self.signature.actions.objects).float()
+        binding = functional.one_hot(ids, self.signature.layout.objects).float()
         return Objects(state[..., :0], torch.ones_like(ids, dtype=torch.bool), binding, state)
 
     def energy(self, predicted: Objects, actual: Objects) -> Tensor:
@@ -86,7 +86,7 @@ class Cswm(WorldModel):
             assert self.roster is not None
             frames, action = batch(rng)
             return {
-                "named": functional.cross_entropy(self.roster(frames[:, 0]), self.signature.actions.object_of(action))
+                "named": functional.cross_entropy(self.roster(frames[:, 0]), self.signature.layout.object_of(action))
             }
 
         def loss(rng: np.random.Generator) -> dict[str, Tensor]:

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from partwise.core.actions import ActionLayout
+from partwise.core.actions import ActionLayout, ActionRange
 from partwise.core.errors import DataError
 from partwise.core.layers import device_of
 from partwise.core.objects import Objects
@@ -29,7 +29,25 @@ class Signature:
     """What a model must know of its data in order to be built. It is stored with the run."""
 
     frame_size: tuple[int, int]
-    actions: ActionLayout
+    actions: ActionLayout | ActionRange
+
+    @property
+    def layout(self) -> ActionLayout:
+        """The actions, to a method that takes discrete ones."""
+        assert isinstance(self.actions, ActionLayout)
+        return self.actions
+
+    @property
+    def range(self) -> ActionRange:
+        """The actions, to a method that takes vectors."""
+        assert isinstance(self.actions, ActionRange)
+        return self.actions
+
+    def actions_of(self, episodes: Episodes) -> list[np.ndarray]:
+        """Each episode's actions, once they are known to be of the kind that was trained on."""
+        actions = episodes.discrete_actions() if isinstance(self.actions, ActionLayout) else episodes.vector_actions()
+        self.actions.require_known(np.concatenate(actions))
+        return actions
 
     def require_same_view(self, frame_size: tuple[int, int]) -> None:
         (height, width), (usual_height, usual_width) = frame_size, self.frame_size
@@ -44,7 +62,8 @@ class Signature:
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> "Signature":
-        return Signature(tuple(stored["frame_size"]), ActionLayout(**stored["actions"]))
+        kind: Any = ActionRange if "low" in stored["actions"] else ActionLayout
+        return Signature(tuple(stored["frame_size"]), kind(**stored["actions"]))
 
 
 class Method(Protocol):
@@ -53,7 +72,7 @@ class Method(Protocol):
     def signature(self, episodes: Episodes) -> Signature:
         """Check that the method can learn from the episodes, and describe them."""
 
-    def build(self, signature: Signature) -> "WorldModel": ...
+    def build(self, signature: Signature) -> "Model": ...
 
 
 @dataclass(frozen=True)
@@ -64,17 +83,33 @@ class DiscreteActionSettings:
 
     def signature(self, episodes: Episodes) -> Signature:
         actions = episodes.discrete_actions()
-        if not anything_moves([episode.frames for episode in episodes]):
-            raise DataError(
-                "nothing moves in this recording, so there is nothing to learn; record actions that move things"
-            )
+        _require_motion(episodes)
         return Signature(episodes.frame_size, ActionLayout.of(actions, episodes.action_count, self.verbs))
 
 
-class WorldModel(nn.Module, ABC):
-    """Encodes frames and imagines what actions do to the encoding."""
+@dataclass(frozen=True)
+class ContinuousActionSettings:
+    """The settings of any method whose actions are vectors of numbers."""
 
-    dynamics: Any
+    collects: ClassVar[int] = 1000
+    """Episodes that it records when it is given a world."""
+
+    def signature(self, episodes: Episodes) -> Signature:
+        actions = episodes.vector_actions()
+        _require_motion(episodes)
+        return Signature(episodes.frame_size, ActionRange.of(actions))
+
+
+def _require_motion(episodes: Episodes) -> None:
+    if not anything_moves([episode.frames for episode in episodes]):
+        raise DataError(
+            "nothing moves in this recording, so there is nothing to learn; record actions that move things"
+        )
+
+
+class Model(nn.Module, ABC):
+    """Whatever a method trains."""
+
     run: Run
     """The folder that it was trained in or loaded from."""
 
@@ -84,6 +119,34 @@ class WorldModel(nn.Module, ABC):
 
     @abstractmethod
     def stages(self, episodes: Episodes) -> list[Stage]: ...
+
+    @property
+    def device(self) -> torch.device:
+        return device_of(self)
+
+    def can(self, ability: str) -> bool:
+        """Whether it has the call "imagine", "perceive", "predict", "plan", "agent", "binding" or "graph"."""
+        return hasattr(self, ability)
+
+    def _frames(self, frames: Any) -> np.ndarray:
+        """A batch of frames as the caller keeps them -> [B,H,W,3] uint8."""
+        frames = as_array(frames, "frames")
+        if frames.ndim == 3 and has_channels(frames.shape) and frames.shape[-1] <= 4:
+            raise DataError(f"expected a batch of frames [B,H,W,3], found shape {list(frames.shape)}; add [None]")
+        if frames.ndim == 3 and len(frames) == 3:
+            raise DataError(
+                f"shape {list(frames.shape)} may be one channel-first frame or three grey ones; "
+                "add [None] for the first and [..., None] for the second"
+            )
+        frames = as_clips([frames])[0]
+        self.signature.require_same_view(frames.shape[1:3])
+        return frames
+
+
+class WorldModel(Model):
+    """Encodes frames and imagines what actions do to the encoding."""
+
+    dynamics: Any
 
     @abstractmethod
     def see(self, frames: Tensor, masks: bool = False) -> Objects:
@@ -96,14 +159,6 @@ class WorldModel(nn.Module, ABC):
     def simulator(self, frame_size: tuple[int, int]) -> Dynamics:
         """The dynamics, for scenes seen in frames of this size."""
         return self.dynamics
-
-    @property
-    def device(self) -> torch.device:
-        return device_of(self)
-
-    def can(self, ability: str) -> bool:
-        """Whether it has the call "perceive", "predict", "plan" or "binding"."""
-        return hasattr(self, ability)
 
     def encode(self, frames: Any) -> Objects:
         """frames [B,H,W,3] -> Objects [B,K]. Unless the model can also perceive, only `state` means anything."""
@@ -136,27 +191,20 @@ class WorldModel(nn.Module, ABC):
     def _encode(self, frames: np.ndarray, masks: bool = False) -> Objects:
         return Objects.cat([self.see(batch, masks) for batch in in_batches([frames], self.device)])
 
-    def _frames(self, frames: Any) -> np.ndarray:
-        """A batch of frames as the caller keeps them -> [B,H,W,3] uint8."""
-        frames = as_array(frames, "frames")
-        if frames.ndim == 3 and has_channels(frames.shape) and frames.shape[-1] <= 4:
-            raise DataError(f"expected a batch of frames [B,H,W,3], found shape {list(frames.shape)}; add [None]")
-        if frames.ndim == 3 and len(frames) == 3:
-            raise DataError(
-                f"shape {list(frames.shape)} may be one channel-first frame or three grey ones; "
-                "add [None] for the first and [..., None] for the second"
-            )
-        frames = as_clips([frames])[0]
-        self.signature.require_same_view(frames.shape[1:3])
-        return frames
-
     def _actions(self, actions: Any, count: int, steps: int | None = None) -> Tensor:
         given = as_array(actions, "actions")
-        rows = as_actions(given) if given.ndim > 1 and given.size else []
-        if len(rows) != count or rows[0].ndim != 1 or rows[0].dtype.kind != "i" or steps not in (None, len(rows[0])):
-            expected = f"[{count},{steps or 'T'}]"
-            raise DataError(f"expected whole-number actions {expected} for these frames, found {list(given.shape)}")
-        self.signature.actions.require_known(table := np.stack(rows))
+        table = np.stack(as_actions(given)) if given.ndim > 1 and given.size else np.empty(0)
+        if isinstance(known := self.signature.actions, ActionLayout):
+            fits, expected = (
+                table.ndim == 2 and table.dtype.kind == "i",
+                f"whole-number actions [{count},{steps or 'T'}]",
+            )
+        else:
+            fits, expected = table.shape[2:] == (known.size,), f"actions [{count},{steps or 'T'},{known.size}]"
+            table = table.astype(np.float32)
+        if not fits or len(table) != count or steps not in (None, table.shape[1]):
+            raise DataError(f"expected {expected} for these frames, found {list(given.shape)}")
+        known.require_known(table)
         return torch.from_numpy(table).to(self.device)
 
 

@@ -10,7 +10,10 @@ from scipy import ndimage
 from partwise.perception.background import Background
 from partwise.perception.images import shrink
 
-ENOUGH, MAX_TRANSITIONS = 600, 6000
+ENOUGH = 600
+PATIENCE = 10
+"""Transitions that are searched for each cut-out that is wanted, at most."""
+
 MIN_AREA = 4
 TOUCHING = np.ones((3, 3), bool)
 
@@ -51,16 +54,18 @@ class _Piece:
         return len(self.pixels[0])
 
 
-def find_cutouts(clips: Sequence[np.ndarray], background: Background, rng: np.random.Generator) -> list[Cutout]:
+def find_cutouts(
+    clips: Sequence[np.ndarray], background: Background, rng: np.random.Generator, enough: int = ENOUGH
+) -> list[Cutout]:
     """Search random transitions of clips [T,H,W,3] until there are enough."""
     ends = np.cumsum([len(clip) - 1 for clip in clips])
     cutouts: list[Cutout] = []
-    for transition in rng.choice(ends[-1], min(ends[-1], MAX_TRANSITIONS), replace=False):
+    for transition in rng.choice(ends[-1], min(ends[-1], PATIENCE * enough), replace=False):
         index = int(np.searchsorted(ends, transition, side="right"))
         start = transition - ends[index] + len(clips[index]) - 1
         before, after = (shrink(frame, background.image.shape[:2]) for frame in clips[index][start : start + 2])
         cutouts += _movers(before, after, background)
-        if len(cutouts) >= ENOUGH:
+        if len(cutouts) >= enough:
             break
     return cutouts
 

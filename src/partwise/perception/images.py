@@ -1,5 +1,6 @@
 """Frames as tensors, at the size that a network works at."""
 
+import io
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,6 +26,12 @@ def shrink(frame: np.ndarray, size: Size) -> np.ndarray:
     if frame.shape[:2] == size:
         return frame
     return np.asarray(Image.fromarray(frame).resize(size[::-1], Image.Resampling.BOX))
+
+
+def compressed(frame: np.ndarray, quality: int) -> np.ndarray:
+    """frame [H,W,3] uint8, as it would come back from a JPEG file."""
+    Image.fromarray(frame).save(buffer := io.BytesIO(), "JPEG", quality=quality)
+    return np.asarray(Image.open(buffer))
 
 
 def scaled(size: Sequence[int], factor: float) -> Size:

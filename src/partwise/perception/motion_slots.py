@@ -17,9 +17,10 @@ from partwise.core.layers import mlp, pixel_grid
 from partwise.core.objects import Objects
 from partwise.core.protocols import Loss
 from partwise.perception.appearance import APPEARANCE_SIZE, describe
+from partwise.perception.cutouts import ENOUGH
 from partwise.perception.images import as_images, found_objects
 from partwise.perception.slot_attention import SlotAttention, weighted_mean
-from partwise.perception.teacher import MotionTeacher, Scenes
+from partwise.perception.teacher import OVERLAPPING, MotionTeacher, Scenes
 from partwise.perception.unet import UNet
 
 BATCH, ROUNDS = 16, 2
@@ -46,8 +47,10 @@ class MotionSlots(nn.Module):
     object_side: Tensor
     reach: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, lifted: bool = False) -> None:
+        """`lifted` prepares it for pick-and-move: for piles, and for objects that are new in every episode."""
         super().__init__()
+        self.lifted = lifted
         self.unet = UNet(5 + FEATURES)  # foreground, centre, trust, the offset to the centre, features
         self.tokenise = mlp(FEATURES + 3, 2 * WIDTH, WIDTH)
         self.start = nn.Parameter(torch.randn(WIDTH) * 0.1)
@@ -58,11 +61,12 @@ class MotionSlots(nn.Module):
         self.register_buffer("reach", torch.tensor(6.0))
 
     def teach(self, clips: Sequence[np.ndarray], rng: np.random.Generator) -> Loss:
-        teacher = MotionTeacher.study(clips, rng)
+        teacher = MotionTeacher.study(clips, rng, 4 * ENOUGH if self.lifted else ENOUGH)
+        crowding = teacher.crowding(clips, rng) if self.lifted else OVERLAPPING
         self.size.copy_(torch.tensor(teacher.size))
         self.object_side.fill_(teacher.object_side)
         self.reach.fill_(teacher.reach)
-        return lambda rng: self.loss(teacher.scenes(BATCH, rng), rng)
+        return lambda rng: self.loss(teacher.scenes(BATCH, rng, crowding), rng)
 
     def forward(self, frames: Tensor, masks: bool = False) -> Objects:
         """frames [B,H,W,3] uint8 -> Objects [B,K]."""

@@ -11,8 +11,8 @@ import numpy as np
 from partwise.core.errors import DataError
 from partwise.core.progress import say
 from partwise.perception.background import MAX_SIDE, Background, estimate_background
-from partwise.perception.cutouts import Cutout, find_cutouts
-from partwise.perception.images import Size, scaled
+from partwise.perception.cutouts import ENOUGH, Cutout, find_cutouts
+from partwise.perception.images import Size, scaled, shrink
 
 OBJECT_SIDE = 11
 """Frames are shrunk until a typical object is about this wide: it keeps its shape, and small networks see it whole."""
@@ -22,6 +22,19 @@ SCENE_SIDE = 52
 
 MOST_OBJECTS = 8
 FEW_CUTOUTS = 40
+
+
+@dataclass(frozen=True)
+class Crowding:
+    """How the objects of a lesson stand."""
+
+    closest: float
+    """The least distance between two centres, in the object's own widths."""
+    piled: float = 0.0
+    """The share that stand on top of the one before."""
+
+
+OVERLAPPING, APART, PILED = Crowding(0.35), Crowding(1.0), Crowding(0.35, piled=0.4)
 
 
 @dataclass(frozen=True)
@@ -42,12 +55,12 @@ class MotionTeacher:
     cutouts: Sequence[Cutout]
 
     @staticmethod
-    def study(clips: Sequence[np.ndarray], rng: np.random.Generator) -> "MotionTeacher":
-        """Learn from clips [T,H,W,3] uint8 of a fixed camera."""
+    def study(clips: Sequence[np.ndarray], rng: np.random.Generator, cutouts: int = ENOUGH) -> "MotionTeacher":
+        """Learn from clips [T,H,W,3] uint8 of a fixed camera, keeping about as many `cutouts` as that."""
         frame_size = clips[0].shape[1:3]
-        teacher = _study_at(clips, scaled(frame_size, MAX_SIDE / max(frame_size)), rng)
+        teacher = _study_at(clips, scaled(frame_size, MAX_SIDE / max(frame_size)), rng, cutouts)
         if teacher.object_side > 1.25 * OBJECT_SIDE:
-            teacher = _study_at(clips, scaled(teacher.size, OBJECT_SIDE / teacher.object_side), rng)
+            teacher = _study_at(clips, scaled(teacher.size, OBJECT_SIDE / teacher.object_side), rng, cutouts)
         caution = (
             "; that is few, so record more play if objects are missed" if len(teacher.cutouts) < FEW_CUTOUTS else ""
         )
@@ -69,17 +82,28 @@ class MotionTeacher:
         """Half the side of a square that holds nearly any object."""
         return float(np.quantile([max(cutout.mask.shape) for cutout in self.cutouts], 0.9)) / 2 + 1
 
-    def scenes(self, count: int, rng: np.random.Generator) -> Scenes:
-        images, labels, centres, present = map(np.stack, zip(*(self._scene(rng) for _ in range(count)), strict=True))
+    def crowding(self, clips: Sequence[np.ndarray], rng: np.random.Generator) -> Crowding:
+        """For things that are lifted: PILED if they often hide each other in these clips, and APART if not.
+
+        Overlaps that never happen would teach that one object with two lobes may be two objects.
+        """
+        ends = (clips[index][[0, -1]] for index in rng.integers(len(clips), size=200))
+        areas = np.array([[self.background.foreground(shrink(it, self.size)).sum() for it in pair] for pair in ends])
+        hidden = np.ptp(areas, axis=1) > 0.4 * np.median([cutout.opacity.astype(bool).sum() for cutout in self.cutouts])
+        return PILED if hidden.mean() > 0.05 else APART
+
+    def scenes(self, count: int, rng: np.random.Generator, crowding: Crowding = OVERLAPPING) -> Scenes:
+        drawn = (self._scene(rng, crowding) for _ in range(count))
+        images, labels, centres, present = map(np.stack, zip(*drawn, strict=True))
         if self.background.noise > 0.5:
             # The cut-outs still carry the noise that they were seen with.
             images += (labels < 0)[..., None] * self.background.noise * rng.standard_normal(images.shape, np.float32)
         return Scenes(images.round().clip(0, 255).astype(np.uint8), labels, centres, present)
 
-    def _scene(self, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    def _scene(self, rng: np.random.Generator, crowding: Crowding) -> tuple[np.ndarray, ...]:
         image, labels = self.background.image.copy(), np.full(self.size, -1)
         centres, areas = np.zeros((MOST_OBJECTS, 2), np.float32), np.full(MOST_OBJECTS, np.inf)
-        placed = self._arrange(rng)
+        placed = self._arrange(rng, crowding)
         for label, (cutout, (top, left)) in enumerate(placed):
             box = slice(top, top + cutout.mask.shape[0]), slice(left, left + cutout.mask.shape[1])
             colours = cutout.colours[..., rng.permutation(3)] if rng.random() < 0.2 else cutout.colours
@@ -95,7 +119,7 @@ class MotionTeacher:
         visible = np.bincount(labels.ravel() + 1, minlength=MOST_OBJECTS + 1)[1:]
         return image, labels, centres, visible >= 0.1 * areas
 
-    def _arrange(self, rng: np.random.Generator) -> list[tuple[Cutout, tuple[int, int]]]:
+    def _arrange(self, rng: np.random.Generator, crowding: Crowding) -> list[tuple[Cutout, tuple[int, int]]]:
         """Cut-outs and their corners, farthest first.
 
         Half of the scenes leave objects where they were seen, which reproduces the recording's own perspective and
@@ -103,7 +127,7 @@ class MotionTeacher:
         """
         as_seen, wanted = rng.random() < 0.5, rng.integers(2, MOST_OBJECTS + 1)
         placed: list[tuple[Cutout, tuple[int, int]]] = []
-        spots: list[complex] = []
+        spots, depths = list[complex](), list[float]()
         for index, nearby, across, down in zip(
             rng.integers(len(self.cutouts), size=3 * wanted).tolist(),
             *rng.random((3, 3 * wanted)).tolist(),
@@ -111,25 +135,29 @@ class MotionTeacher:
         ):
             cutout = self.cutouts[index]
             (height, width), (top, left), centre = cutout.mask.shape, cutout.corner, complex(*cutout.centre)
-            if not as_seen:
+            on_top = bool(spots) and nearby > 1 - crowding.piled
+            if on_top or not as_seen:
                 corner = complex(across * (self.size[1] - width + 1), down * (self.size[0] - height + 1))
-                if spots and nearby < 0.6:
+                if on_top:
+                    corner = spots[-1] - centre + complex(4 * (across - 0.5) ** 3 * width, -(0.3 + 0.4 * down) * height)
+                elif spots and nearby < 0.6:
                     corner = spots[-1] - centre + (0.5 + 0.7 * down) * max(height, width) * 1j ** (4 * across)
                 top = min(max(int(corner.imag), 0), self.size[0] - height)
                 left = min(max(int(corner.real), 0), self.size[1] - width)
             spot = complex(left, top) + centre
-            if all(abs(spot - other) > 0.35 * min(height, width) for other in spots):
+            if all(abs(spot - other) > crowding.closest * min(height, width) for other in spots):
                 placed.append((cutout, (top, left)))
                 spots.append(spot)
+                depths.append(depths[-1] if on_top else spot.imag)
             if len(placed) == wanted:
                 break
         # Lower in the picture is nearer, in all but the few scenes that guard against a view where it is not.
-        return placed if rng.random() < 0.15 else sorted(placed, key=lambda it: it[1][0] + it[0].centre[1])
+        return placed if rng.random() < 0.15 else [placed[it] for it in np.argsort(depths, kind="stable")]
 
 
-def _study_at(clips: Sequence[np.ndarray], size: Size, rng: np.random.Generator) -> MotionTeacher:
+def _study_at(clips: Sequence[np.ndarray], size: Size, rng: np.random.Generator, enough: int) -> MotionTeacher:
     background = estimate_background(clips, size, rng)
-    if not (cutouts := find_cutouts(clips, background, rng)):
+    if not (cutouts := find_cutouts(clips, background, rng, enough)):
         raise DataError(
             "nothing moves as a separate piece against a fixed background, so motion shows no objects; "
             "record more play with a fixed camera, or learn without motion (preset 'published')"

@@ -10,7 +10,7 @@ from partwise.core.matching import assign
 from partwise.core.objects import Objects
 from partwise.core.progress import progress
 
-BATCH_PIXELS = 64 * 50 * 50
+BATCH_PIXELS, BATCHES_A_BLOCK = 64 * 50 * 50, 16
 JUMP_COST = 30
 """Between consecutive frames, a jump across a fifth of the frame counts about as much as a clearly different colour.
 It is not squared, or several objects each moving a little would explain one long jump."""
@@ -31,12 +31,15 @@ def in_batches(clips: Iterable[np.ndarray], device: torch.device) -> Iterator[Te
 @torch.no_grad()
 def perceive_clips(perceive: Callable[[Tensor], Objects], clips: Sequence[np.ndarray], device: torch.device) -> Objects:
     """Objects [F,K] for all F frames of the clips, end to end."""
-    found, done = [], 0
+    blocks, found, done = list[Objects](), list[Objects](), 0
     with progress("perceiving", sum(map(len, clips))) as update:
         for frames in in_batches(clips, device):
             found.append(perceive(frames))
             update(done := done + len(frames))
-    return Objects.cat(found)
+            # Many small results left among the network's large temporaries would keep the heap from being reused.
+            if len(found) == BATCHES_A_BLOCK:
+                blocks, found = [*blocks, Objects.cat(found)], []
+    return Objects.cat(blocks + found)
 
 
 def track(objects: Objects, lengths: Sequence[int]) -> Objects:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 
@@ -34,6 +35,34 @@ def binding_matrix(binding: np.ndarray) -> bytes:
     axes.set(xlabel="object that an action names", ylabel="slot", yticks=range(slots))
     axes.set_xticks(range(0, objects, -(-objects // 30)))
     axes.tick_params(labelsize="small")
+    return _as_png(figure)
+
+
+def transition_graph(backdrop: np.ndarray, spots: np.ndarray, counts: np.ndarray) -> bytes:
+    """Nodes at spots [M,2] over a frame [H,W,3], with a line for each edge of counts [M,M]; and those counts."""
+    figure = Figure(figsize=(9.2, 4.4), layout="constrained")
+    picture, table = figure.subplots(1, 2)
+    picture.imshow(backdrop)
+    pairs = np.argwhere(np.triu(both := counts + counts.T))
+    strength = (both[tuple(pairs.T)] / max(both.max(), 1) * min(12 / len(spots), 0.8)).clip(0.02)
+    picture.add_collection(LineCollection(list(spots[pairs]), colors=[(1, 0.75, 0.2, it) for it in strength], lw=0.8))
+    for node, (x, y) in enumerate(spots.tolist()):
+        picture.text(x, y, str(node), size=6, ha="center", va="center", bbox={"boxstyle": "circle,pad=0.15", "fc": "w"})
+    picture.set_axis_off()
+    figure.colorbar(table.imshow(counts, cmap="Blues"), label="moves seen", shrink=0.8)
+    table.set(xlabel="to node", ylabel="from node")
+    return _as_png(figure)
+
+
+def scatter_grid(points: Mapping[str, np.ndarray], colours: Mapping[str, np.ndarray]) -> bytes:
+    """A column for each kind of points [N,F], on their first two principal axes, and a row for each colouring [N,3]."""
+    figure = Figure(figsize=(3.6 * len(points), 3 * len(colours)), layout="constrained")
+    for column, (name, values) in zip(figure.subplots(len(colours), len(points)).T, points.items(), strict=True):
+        centred = values - values.mean(0)
+        flat = centred @ np.linalg.eigh(centred.T @ centred)[1][:, [-1, -2]]
+        for axes, (meaning, colour) in zip(column, colours.items(), strict=True):
+            axes.scatter(*flat.T, c=colour, s=14, linewidths=0.2, edgecolors="grey")
+            axes.set(title=f"{name}, coloured by {meaning}", xticks=[], yticks=[])
     return _as_png(figure)
 
 

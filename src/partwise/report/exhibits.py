@@ -1,19 +1,19 @@
 """What a report shows of one model. Each exhibit needs one of the model's abilities."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from partwise.data.episodes import Episode, Episodes
-from partwise.evaluation.planning import attempt
+from partwise.evaluation.planning import Attempt, agents_of, attempt, attempts
 from partwise.evaluation.sources import FRESH_SEEDS, Trial
 from partwise.perception.images import shrink
 from partwise.report import charts, pictures
 
 EXAMPLES, ROLLOUTS, ROLLOUT_STEPS = 6, 2, 5
+HARDEST_TRIES = 40
 
 
 @dataclass(frozen=True)
@@ -34,25 +34,26 @@ def objects_sheet(model: Any, episodes: Episodes) -> Image.Image:
 
 def imagined_plan(model: Any, start: np.ndarray, goal: np.ndarray) -> tuple[Any, bytes]:
     """The plan from one frame to another, and a GIF of what the model expects of it."""
-    plan, frames = model.plan(start, goal=goal), np.stack([start, shrink(goal, start.shape[:2])])
+    found, frames = model.plan(start, goal=goal), np.stack([start, shrink(goal, start.shape[:2])])
     backdrop = pictures.backdrop_of(frames, model.perceive(frames, masks=True))
-    expected = pictures.imagined(start, model.perceive(start[None], masks=True)[0], plan.objects, backdrop)
-    return plan, pictures.plan_animation([start, *expected], goal, "imagined")
+    expected = pictures.imagined(start, model.perceive(start[None], masks=True)[0], found.objects, backdrop)
+    return found, pictures.plan_animation([start, *expected], goal, "imagined")
 
 
-def _objects(model: Any, trial: Trial) -> Exhibit:
+def objects(model: Any, trial: Trial) -> Exhibit:
     caption = f"Frames of {trial.name}, and below them each slot's mask, with its number at its position."
     return Exhibit("Discovered objects", caption, [pictures.as_png(objects_sheet(model, trial.episodes))])
 
 
-def _rollouts(model: Any, trial: Trial) -> Exhibit:
+def rollouts(model: Any, trial: Trial) -> Exhibit:
     frames = np.stack([episode.frames[step] for episode in trial.episodes[:EXAMPLES] for step in (0, -1)])
     backdrop, images = pictures.backdrop_of(frames, model.perceive(frames, masks=True)), []
     for episode in sorted(trial.episodes[:EXAMPLES], key=_liveliness, reverse=True)[:ROLLOUTS]:
         start, actions = episode.frames[:1], episode.actions[:ROLLOUT_STEPS]
         scene, future = model.perceive(start, masks=True)[0], model.predict(start, actions[None])[0]
         predicted = pictures.imagined(start[0], scene, future, backdrop)
-        captions = ["true: start", *(f"true: after action {action}" for action in actions)]
+        after = actions if episode.has_discrete_actions else range(1, len(actions) + 1)
+        captions = ["true: start", *(f"true: after {'action' if actions.ndim == 1 else 'step'} {it}" for it in after)]
         rows = [
             list(map(pictures.enlarged, episode.frames, captions)),
             [pictures.enlarged(start[0], "given"), *(pictures.enlarged(frame, "predicted") for frame in predicted)],
@@ -69,7 +70,7 @@ def _liveliness(episode: Episode) -> float:
     return float(np.abs(np.diff(episode.frames[: ROLLOUT_STEPS + 1].astype(float), axis=0)).sum())
 
 
-def _binding(model: Any, trial: Trial) -> Exhibit:
+def binding(model: Any, trial: Trial) -> Exhibit:
     frame = trial.episodes[0].frames[0]
     scene = model.perceive(frame[None], masks=True)
     images = [
@@ -80,25 +81,46 @@ def _binding(model: Any, trial: Trial) -> Exhibit:
     return Exhibit("Action binding", caption, images)
 
 
-def _plan(model: Any, trial: Trial) -> Exhibit:
+def plan(model: Any, trial: Trial) -> Exhibit | None:
+    if trial.world is not None:
+        with trial.open_world() as env:
+            tried = attempt(env, model.agent().act, FRESH_SEEDS)
+        return Exhibit("A plan", f"Played in the world: {_ending(tried)}.", [_animation(tried)])
+    if not model.can("plan"):
+        return None
+    episode = trial.episodes[0]
+    found, animation = imagined_plan(model, episode.frames[0], episode.frames[-1])
+    ending = "reaches it" if found.remaining_cost == 0 else "does not reach it"
+    caption = f"From an episode's first frame towards its last. The model expects that this plan {ending}."
+    return Exhibit("A plan", caption, [animation])
+
+
+def hardest_episodes(model: Any, trial: Trial) -> Exhibit | None:
+    """One solved and one failed, from a world that names its hardest tasks."""
     if trial.world is None:
-        episode = trial.episodes[0]
-        plan, animation = imagined_plan(model, episode.frames[0], episode.frames[-1])
-        ending = "reaches it" if plan.remaining_cost == 0 else "does not reach it"
-        caption = f"From an episode's first frame towards its last. The model expects that this plan {ending}."
-        return Exhibit("A plan", caption, [animation])
+        return None
     with trial.open_world() as env:
-        tried = attempt(env, model.agent().act, FRESH_SEEDS)
-    caption = (
-        f"Played in the world: the goal is {'' if tried.reached else 'not '}reached in {len(tried.actions)} steps."
-    )
-    caption += f" The shortest plan has {tried.shortest}." if tried.shortest else ""
-    return Exhibit("A plan", caption, [pictures.plan_animation(tried.frames, tried.goal, "real")])
+        if not (hardest := getattr(env.unwrapped, "hardest_kwargs", None)):
+            return None
+    first = dict[bool, Attempt]()
+    with replace(trial, env_kwargs={**trial.env_kwargs, **hardest, "truth": False}).open_world() as env:
+        for tried in attempts(env, agents_of(model), HARDEST_TRIES, FRESH_SEEDS):
+            first.setdefault(tried.reached, tried)
+            if len(first) == 2:
+                break
+    tasks = ", ".join(f"{key}={value}" for key, value in hardest.items())
+    endings = [
+        f"The first {kind}: {_ending(first[reached])}." if reached in first else f"None of {HARDEST_TRIES} was {kind}."
+        for reached, kind in ((True, "solved"), (False, "failed"))
+    ]
+    animations = [_animation(first[reached]) for reached in (True, False) if reached in first]
+    return Exhibit("Solved and failed episodes", " ".join([f"With {tasks}.", *endings]), animations)
 
 
-EXHIBITS: dict[str, Callable[[Any, Trial], Exhibit]] = {
-    "perceive": _objects,
-    "predict": _rollouts,
-    "binding": _binding,
-    "plan": _plan,
-}
+def _ending(tried: Attempt) -> str:
+    ending = f"the goal is {'' if tried.reached else 'not '}reached in {len(tried.actions)} steps"
+    return ending + (f", and the shortest plan has {tried.shortest}" if tried.shortest else "")
+
+
+def _animation(tried: Attempt) -> bytes:
+    return pictures.plan_animation(tried.frames, tried.goal, "solved" if tried.reached else "failed")

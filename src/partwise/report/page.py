@@ -3,7 +3,7 @@
 import base64
 import os
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,28 @@ from partwise.core.files import MARK, PathLike, require_replaceable, write_bytes
 from partwise.core.version import VERSION
 from partwise.evaluation.evaluate import evaluate
 from partwise.evaluation.figures import Figures
-from partwise.evaluation.sources import choose_trial
-from partwise.methods.model import WorldModel
+from partwise.evaluation.sources import Trial, choose_trial
+from partwise.methods.model import Model
+from partwise.report import exhibits as shown
+from partwise.report import graph_exhibits
 from partwise.report.charts import learning_curves
-from partwise.report.exhibits import EXAMPLES, EXHIBITS, ROLLOUT_STEPS, Exhibit
+from partwise.report.exhibits import EXAMPLES, ROLLOUT_STEPS, Exhibit
 from partwise.report.tables import run_facts, score_rows
 from partwise.training.runs import Run
 
-HEADLINE = ("exact@5", "mrr@5", "position_error@5", "miou", "goals_reached")
+HEADLINE = ("exact@5", "mrr@5", "position_error@5", "miou", "fractional_success", "goals_reached")
+
+EXHIBITS: list[tuple[str, Callable[[Any, Trial], Exhibit | None]]] = [
+    ("perceive", shown.objects),
+    ("predict", shown.rollouts),
+    ("binding", shown.binding),
+    ("graph", graph_exhibits.type_against_state),
+    ("graph", graph_exhibits.nodes),
+    ("graph", graph_exhibits.edges),
+    ("agent", shown.plan),
+    ("agent", shown.hardest_episodes),
+]
+"""Each with the ability that it needs."""
 
 
 def write_report(
@@ -74,15 +88,15 @@ def _section(run: Run, data: Source | None, allow: Collection[str]) -> dict[str,
     return {"facts": run_facts(run), "exhibits": exhibits, "remarks": remarks, "settings": run.config()["settings"]}
 
 
-def _show(model: WorldModel, data: Source | None, exhibits: list[Exhibit], remarks: list[str]) -> None:
-    if missing := [ability for ability in EXHIBITS if not model.can(ability)]:
+def _show(model: Model, data: Source | None, exhibits: list[Exhibit], remarks: list[str]) -> None:
+    if missing := [ability for ability in ("perceive", "predict", "plan") if not model.can(ability)]:
         remarks.append(f"This model does not offer: {', '.join(missing)}.")
     if not model.run.finished:
         remarks.append("Training has not finished. The pictures show the latest checkpoint.")
     trial = choose_trial(model.run, data, None, EXAMPLES, ROLLOUT_STEPS, seed=0)
-    for ability, make in EXHIBITS.items():
-        if model.can(ability) and (model.run.finished or ability != "plan"):
-            exhibits.append(make(model, trial))
+    for ability, make in EXHIBITS:
+        if model.can(ability) and (model.run.finished or ability != "agent") and (exhibit := make(model, trial)):
+            exhibits.append(exhibit)
 
 
 def _scores(runs: dict[str, Run]) -> list[dict[str, Any]]:

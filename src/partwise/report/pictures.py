@@ -21,9 +21,9 @@ def slot_colour(slot: int) -> tuple[int, ...]:
     return tuple(SLOT_COLOURS[slot % len(SLOT_COLOURS)].tolist())
 
 
-def enlarged(frame: np.ndarray, caption: str | None = None) -> Image.Image:
+def enlarged(frame: np.ndarray, caption: str | None = None, side: int = SIDE) -> Image.Image:
     """frame [H,W,3] at the size at which frames are shown."""
-    scale = SIDE / max(frame.shape[:2])
+    scale = side / max(frame.shape[:2])
     size = max(round(frame.shape[1] * scale), 1), max(round(frame.shape[0] * scale), 1)
     image = Image.fromarray(frame).resize(size, Image.Resampling.NEAREST if scale > 1 else Image.Resampling.BOX)
     if caption is None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from partwise.core.actions import ActionLayout
+from partwise.core.actions import ActionLayout, ActionRange
 from partwise.core.errors import DataError
 from partwise.data.episodes import Episodes
 from partwise.evaluation.figures import BASELINES, Figures, in_order, title
@@ -57,6 +57,8 @@ def _actions(episodes: Episodes) -> str:
     if (first := episodes[0].actions) is None:
         return "none"
     try:
+        if not episodes[0].has_discrete_actions:
+            return str(ActionRange.of(episodes.vector_actions()))
         layout = ActionLayout.of(episodes.discrete_actions(), episodes.action_count, verbs=0)
     except DataError:
         return f"{first.dtype} of shape {list(first.shape[1:])}"

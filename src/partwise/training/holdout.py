@@ -26,5 +26,4 @@ def hold_out(episodes: Episodes) -> tuple[Episodes, Episodes]:
 
 
 def _discrete_actions(episode: Episode) -> set[int]:
-    actions = episode.actions
-    return set(actions.tolist()) if actions is not None and actions.ndim == 1 and actions.dtype.kind == "i" else set()
+    return set(episode.arrays()["actions"].tolist()) if episode.has_discrete_actions else set()

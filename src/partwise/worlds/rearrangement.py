@@ -55,6 +55,7 @@ class Rearrangement(gymnasium.Env[np.ndarray, np.ndarray], ABC):
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 2}  # noqa: RUF012
     scoring_kwargs: ClassVar = {"truth": True}
+    hardest_kwargs: ClassVar = {"objects": MAX_OBJECTS, "hard": True}
     workspace: ClassVar[np.ndarray]
     """[2,D]: its least and its greatest corner."""
     standing_room: ClassVar[np.ndarray]
@@ -177,7 +178,7 @@ class Rearrangement(gymnasium.Env[np.ndarray, np.ndarray], ABC):
     def _free_places(self, count: int, taken: np.ndarray | None = None) -> np.ndarray:
         """[count,D]: random places that are clear of each other and of those `taken`."""
         while True:
-            candidates, chosen = self._random_places(40 * count, self.np_random), []
+            candidates, chosen = self._random_places(40 * count, self.np_random), list[np.ndarray]()
             for place in () if taken is None else taken:
                 candidates = candidates[self._distance(candidates - place) >= self.spacing]
             while len(candidates) and len(chosen) < count:
@@ -187,7 +188,8 @@ class Rearrangement(gymnasium.Env[np.ndarray, np.ndarray], ABC):
                 return np.array(chosen)
 
     def _random_places(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return rng.uniform(*self.standing_room, size=(count, self.workspace.shape[1]))
+        least, greatest = self.standing_room
+        return rng.uniform(least, greatest, (count, len(least)))
 
     def _random_drop(self, picked: int, rng: np.random.Generator) -> np.ndarray:
         return rng.uniform(*self.standing_room)

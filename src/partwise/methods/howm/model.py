@@ -11,7 +11,8 @@ from torch import Tensor
 
 from partwise.control.agent import Agent
 from partwise.control.goals import Cost, picture_cost
-from partwise.control.search import BeamSearch, Mistake, Plan
+from partwise.control.plans import Plan
+from partwise.control.search import BeamSearch, Mistake
 from partwise.core.errors import DataError, SettingsError
 from partwise.core.matching import align, paired_distances
 from partwise.core.objects import Objects
@@ -26,8 +27,9 @@ from partwise.dynamics.located import Located
 from partwise.dynamics.losses import SIGMA
 from partwise.dynamics.transitions import FlatNetwork
 from partwise.methods.howm.ruler import Ruler
-from partwise.methods.howm.tracks import Tracks
+from partwise.methods.howm.tracks import rollout_loss, transitions, variation
 from partwise.methods.model import DiscreteActionSettings, ObjectModel, Signature
+from partwise.methods.tracks import Tracks
 from partwise.perception.motion_slots import MotionSlots
 from partwise.perception.tiles import Tiles
 from partwise.training.stages import FitStage, GradientStage, Stage
@@ -67,7 +69,7 @@ class Howm(ObjectModel):
         self.settings = settings
         self.perception = resolve("perception", settings.perception, PERCEPTIONS)()
         self.ruler = Ruler()
-        spec = DynamicsSpec(self.perception.appearance_size, 2, signature.actions)
+        spec = DynamicsSpec(self.perception.appearance_size, 2, signature.layout)
         self.dynamics = resolve("dynamics", settings.dynamics, DYNAMICS)(spec)
         self.planner = resolve("planner", settings.planner, PLANNERS)()
         self.register_buffer("variation", torch.tensor(0.0))
@@ -82,14 +84,16 @@ class Howm(ObjectModel):
         return paired_distances(predicted, actual) * (0.5 / SIGMA**2)
 
     def stages(self, episodes: Episodes) -> list[Stage]:
-        settings, tracks = self.settings, Tracks(self.perception, episodes, self.settings.tracked_frames)
+        settings, tracks = self.settings, Tracks(self.perception, episodes, self.settings.tracked_frames, self.device)
 
         def measure_tracks() -> None:
-            self.ruler.fit(tracks.transitions())
-            self.variation.fill_(tracks.variation())
+            self.ruler.fit(transitions(tracks))
+            self.variation.fill_(variation(tracks))
 
         def dynamics_loss(rng: np.random.Generator) -> Loss:
-            return tracks.loss(self.dynamics, self.ruler, settings.horizon, settings.batch_size, settings.state_noise)
+            return rollout_loss(
+                tracks, self.dynamics, self.ruler, settings.horizon, settings.batch_size, settings.state_noise
+            )
 
         return [
             GradientStage(
@@ -159,15 +163,15 @@ class Howm(ObjectModel):
 
     def _addressing(self, scene: Objects) -> np.ndarray:
         """The known actions that address an object of scene [K]."""
-        known = self.signature.actions.known()
+        known = self.signature.layout.known()
         if not self.can("binding"):
             return known
-        return known[self.binding(scene[None])[0].any(-1).numpy()[self.signature.actions.object_of(known)]]
+        return known[self.binding(scene[None])[0].any(-1).numpy()[self.signature.layout.object_of(known)]]
 
     @torch.no_grad()
     def _idle_actions(self, scene: Objects, satisfied: bool) -> np.ndarray:
         """At the goal, those that disturb the scene least; when stuck, any that may change it."""
-        known = self.signature.actions.known()
+        known = self.signature.layout.known()
         if not satisfied:
             return addressing if len(addressing := self._addressing(scene)) else known
         copies = scene[None, None][torch.zeros(len(known), dtype=torch.long)]

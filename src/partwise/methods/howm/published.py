@@ -58,7 +58,7 @@ class SlotBinding(nn.Module):
 class PublishedHowm(ObjectModel):
     def __init__(self, settings: PublishedSettings, signature: Signature) -> None:
         super().__init__(signature)
-        self.settings, actions = settings, signature.actions
+        self.settings, actions = settings, signature.layout
         self.perception = ReconstructionSlots(
             settings.slots or actions.objects_per_episode + 1, settings.slot_batch_size
         )

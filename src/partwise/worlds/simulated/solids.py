@@ -1,12 +1,17 @@
 """Simple shapes, for worlds that are given no meshes."""
 
+from typing import Any
+
 import mujoco
 import numpy as np
 
 BOX, CYLINDER, ELLIPSOID = (getattr(mujoco.mjtGeom, f"mjGEOM_{it}") for it in ("BOX", "CYLINDER", "ELLIPSOID"))
 
-SOLIDS = {
-    # Each piece is a kind, its half sizes, and its x and y. All lie within 1 of the centre.
+Piece = tuple[Any, tuple[float, float, float], tuple[float, float]]
+"""A kind of geom, its half sizes, and its x and y."""
+
+SOLIDS: dict[str, list[Piece]] = {
+    # All lie within 1 of the centre.
     "cube": [(BOX, (0.7, 0.7, 0.7), (0, 0))],
     "brick": [(BOX, (0.88, 0.45, 0.4), (0, 0))],
     "can": [(CYLINDER, (0.85, 0.6, 0), (0, 0))],

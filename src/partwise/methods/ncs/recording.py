@@ -1,0 +1,135 @@
+"""What each of NCS's stages learns from, worked out from the tracked recording when it is first needed."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from partwise.core.errors import DataError
+from partwise.core.graph import MASK_SIDE
+from partwise.core.layers import device_of
+from partwise.core.moves import Moves, isolate
+from partwise.core.objects import Objects
+from partwise.core.protocols import Dynamics, Loss, unroll
+from partwise.data.episodes import Episodes
+from partwise.dynamics.losses import MOVED, aligned_losses
+from partwise.methods.tracks import Tracks
+from partwise.perception.action_frame import ActionFrame
+from partwise.perception.entities import Entities
+from partwise.perception.images import compressed
+from partwise.perception.tracking import perceive_clips
+
+FEWEST_MOVES, COMPRESSED_FRAMES = 20, 2500
+BLOCK = 2048
+"""Frames that are turned into entities at a time."""
+
+
+def coarse(masks: Tensor) -> Tensor:
+    """[B,K,H,W] -> [B,K,MASK_SIDE,MASK_SIDE]."""
+    return functional.adaptive_avg_pool2d(masks, MASK_SIDE)
+
+
+class Recording:
+    def __init__(
+        self, perception: nn.Module, frame: ActionFrame, entities: Entities, episodes: Episodes, most_frames: int
+    ) -> None:
+        def perceive(frames: Tensor) -> Objects:
+            slots = perception(frames, True)
+            return replace(slots, masks=(255 * coarse(slots.masks)).round().byte())
+
+        self.perception, self.frame, self.entities, self.device = perception, frame, entities, device_of(frame)
+        self.tracks = Tracks(perceive, episodes, most_frames, self.device)
+
+    @cached_property
+    def slots(self) -> Objects:
+        """[F,K], whose state is their position."""
+        return replace(self.tracks.objects, masks=None)
+
+    @cached_property
+    def masks(self) -> np.ndarray:
+        """[F,K,MASK_SIDE,MASK_SIDE] uint8."""
+        assert self.tracks.objects.masks is not None
+        return self.tracks.objects.masks.cpu().numpy()
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        return self.slots.state.cpu().numpy()
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        return self.slots.present.cpu().numpy()
+
+    @cached_property
+    def actions(self) -> np.ndarray:
+        return np.concatenate(self.tracks.episodes.vector_actions())
+
+    @cached_property
+    def width(self) -> float:
+        """Of a typical object, as a share of the frame's longer side."""
+        frame_size, areas = self.tracks.episodes.frame_size, self.masks.mean((2, 3), np.float32)[self.present] / 255
+        return float(np.median(areas) * min(frame_size) / max(frame_size)) ** 0.5 if len(areas) else 1.0
+
+    @cached_property
+    def moves(self) -> Moves:
+        """The steps in which one object, and no other, changed its place in the picture."""
+        moves = isolate(self.tracks.step_frames, self.actions, self.positions, self.present, MOVED * self.width)
+        if len(moves) < FEWEST_MOVES:
+            raise DataError(
+                f"only {len(moves)} steps move exactly one object, and {FEWEST_MOVES} are the least to learn from; "
+                "record more picks that succeed, or train the slots longer, with a new --out"
+            )
+        return moves
+
+    @torch.no_grad()
+    def encoded(self) -> Objects:
+        """[F,K]: the entities, as they are now found."""
+        blocks = (self.slots[start : start + BLOCK] for start in range(0, len(self.slots), BLOCK))
+        return Objects.cat([self.entities(block, self.frame.width) for block in blocks])
+
+    def entity_loss(self, batch_size: int, rng: np.random.Generator) -> Loss:
+        moves, picks, slots = self.moves, self._later_picks(), self._partly_compressed(rng)
+
+        def loss(rng: np.random.Generator) -> dict[str, Tensor]:
+            drawn = moves[rng.integers(len(moves), size=batch_size)]
+            frames, slot = (torch.from_numpy(it).to(self.device) for it in (drawn.frames, drawn.slot))
+            moved = functional.one_hot(slot, self.slots.slots).bool()
+            return self.entities.loss(slots[frames], self.frame.width, moved, picks[frames], rng)
+
+        return loss
+
+    def dynamics_loss(self, dynamics: Dynamics, batch_size: int) -> Loss:
+        entities, points = self.encoded(), self.frame.points(torch.from_numpy(self.actions).to(self.device))
+        frames = torch.from_numpy(self.tracks.step_frames).to(self.device)
+
+        def loss(rng: np.random.Generator) -> dict[str, Tensor]:
+            drawn = torch.from_numpy(self.tracks.steps.draw(batch_size, rng)).to(self.device)
+            pairs = entities[frames[drawn]]
+            return aligned_losses(unroll(dynamics, pairs[:, :1], points[drawn, None]), pairs, pairs.state[:, 0])
+
+        return loss
+
+    def _partly_compressed(self, rng: np.random.Generator) -> Objects:
+        """The slots, with their appearance in some frames taken from a JPEG copy, as goal pictures often are."""
+        chosen = rng.permutation(len(self.moves))[: min(len(self.moves) // 4, COMPRESSED_FRAMES)]
+        numbers, frames = self.moves.frames[chosen, 1], [it for clip in self.tracks.episodes for it in clip.frames]
+        copies = [compressed(frames[number], int(rng.integers(60, 95)))[None] for number in numbers]
+        found, clean = perceive_clips(self.perception, copies, self.device), self.slots[numbers]
+        distances = torch.cdist(clean.state, found.state).masked_fill(~found.present[:, None], torch.inf)
+        (distance, nearest), appearance = distances.min(-1), self.slots.appearance.clone()
+        same = (distance < MOVED * self.width)[..., None]
+        appearance[numbers] = torch.where(same, found.reorder(nearest).appearance, clean.appearance)
+        return replace(self.slots, appearance=appearance)
+
+    def _later_picks(self) -> Tensor:
+        """[F,K,S]: the point at which each object is next picked from where it stands; NaN if it never is."""
+        picks = np.full((*self.present.shape, self.frame.axes), np.nan, np.float32)
+        actions = torch.from_numpy(self.moves.actions).to(self.device)
+        picks[self.moves.frames[:, 0], self.moves.slot] = self.frame.pick(actions).cpu().numpy()
+        for before, after in self.tracks.step_frames[::-1].tolist():
+            shift = np.linalg.norm(self.positions[after] - self.positions[before], axis=1)
+            still = self.present[before] & self.present[after] & (shift < MOVED * self.width / 2)
+            picks[before, still] = picks[after, still]
+        return torch.from_numpy(picks).to(self.device)
