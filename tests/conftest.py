@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import SHAPES, SMALL_WORLD
+from helpers import BLOCKS, SHAPES, SMALL_WORLD
 
 import partwise
 from partwise.cli.main import main
@@ -45,12 +45,31 @@ def model(play, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def authors():
-    """The folder of recordings made by the HOWM authors' simulator."""
+def picks():
+    return partwise.collect(BLOCKS, 200, 10, seed=0)
+
+
+@pytest.fixture(scope="session")
+def ncs(picks, tmp_path_factory):
+    steps = {"slot_steps": 200, "entity_steps": 400, "obstruction_steps": 300, "dynamics_steps": 500}
+    return partwise.train("ncs", picks, out=tmp_path_factory.mktemp("runs") / "ncs", **steps)
+
+
+def real_data(name, what):
     root = Path(os.environ.get("PARTWISE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    if not (root / "object-library").is_dir():
-        pytest.skip("the HOWM authors' recordings are absent; set PARTWISE_TEST_DATA to the folder of real test data")
-    return root / "object-library"
+    if not (root / name).is_dir():
+        pytest.skip(f"{what} are absent; set PARTWISE_TEST_DATA to a folder that holds {name}/")
+    return root / name
+
+
+@pytest.fixture(scope="session")
+def authors():
+    return real_data("object-library", "the HOWM authors' recordings")
+
+
+@pytest.fixture(scope="session")
+def ycb():
+    return real_data("ycb", "the YCB scans")
 
 
 @pytest.fixture

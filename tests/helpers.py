@@ -1,11 +1,16 @@
+from contextlib import closing
+
 import gymnasium
 import numpy as np
 import torch
 
 from partwise import Objects
+from partwise.evaluation.planning import agents_of, attempts, random_play_in
 from partwise.worlds.object_library import LibraryState
+from partwise.worlds.rearrangement import Layout, RearrangementState, upright
 
 SHAPES, RUSH_HOUR = "partwise/Shapes-v0", "partwise/RushHour-v0"
+BLOCKS, TABLE, STACK = (f"partwise/{name}-v0" for name in ("BlockRearrange", "TableRearrange", "BlockStack"))
 SMALL_WORLD = {"library_size": 9, "objects": 4}
 TINY = {"slot_steps": 60, "dynamics_steps": 20}
 """Enough to find some objects; for tests of the machinery."""
@@ -31,3 +36,22 @@ def staged(ids, cells, goal=None, world=SHAPES, library_size=9):
     env.reset(seed=0)
     env.set_state(LibraryState(tuple(ids), tuple(cells), tuple(goal or [(9, 9)] * len(ids))))
     return env
+
+
+FREE = np.nan
+PALETTE = [(0.9, 0.1, 0.1), (0.1, 0.8, 0.2), (0.2, 0.3, 0.95), (0.9, 0.9, 0.1), (0.9, 0.2, 0.9), (0.2, 0.9, 0.9)]
+
+
+def arranged(places, goal=None, world=BLOCKS, colours=PALETTE):
+    """A rearrangement world in a chosen state. A goal place of FREE may end anywhere."""
+    env, count = gymnasium.make(world, objects=len(places)).unwrapped, len(places)
+    layout = Layout(np.arange(count), np.array(colours[:count]), upright(count), np.array(places, float))
+    goal = [np.broadcast_to(it, layout.places[0].shape) for it in goal or places]
+    env.set_state(RearrangementState(layout, np.array(goal, float)))
+    return env
+
+
+def fractional_success(model, world, episodes, **kwargs):
+    with closing(gymnasium.make(world, **kwargs)) as env:
+        player = agents_of(model) if model else random_play_in(env)
+        return np.mean([it.progress for it in attempts(env, player, episodes, seed=10_000)])

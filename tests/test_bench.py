@@ -52,3 +52,12 @@ def test_the_speed_suite_times_both_interfaces(cli):
         ("Python", "perceive, frames a second"),
         ("Command line", "train, seconds"),
     }
+
+
+def test_the_rearrange_suite_trains_once_for_every_column_and_controller(cli):
+    rows = ("--methods", "ncs", "ncs/published", "--columns", "block", "block-hard")
+    printed = cli("bench", "rearrange", "--quick", "--seeds", 1, *rows, "--out", "bench")
+    assert "### Fractional success: block-hard, partial" in printed and "| ncs/published |" in printed
+    configs = [json.loads(path.read_text()) for path in sorted(Path("bench/runs").glob("*/config.json"))]
+    assert {(it["preset"], it["plan"]["slots"]) for it in configs} == {("default", 80), ("published", 0)}
+    assert len(configs) == 2

@@ -38,7 +38,7 @@ class Rearranger:
         seed: int,
     ) -> None:
         """`controller` chooses the moves: the solver itself, or a baseline. `noise` is that of the types."""
-        self._read_goal, self._solver, self._controller, self._noise = read_goal, solver, controller, noise
+        self._read_goal, self.solver, self._controller, self._noise = read_goal, solver, controller, noise
         self._rng = np.random.default_rng(seed)
         self._goal: tuple[np.ndarray, Goal] | None = None
         self._last: tuple[Scene, Move, np.ndarray] | None = None
@@ -56,12 +56,12 @@ class Rearranger:
             self._last = self._last[0], Move(last_action), self._last[2]
         scene, failures = self._review(self._goal[1].see(frame))
         move = self._controller.choose(scene, self.constraints(scene, self._goal[1]), failures, self._rng)
-        move = move or Move(self._solver.idle(scene))
+        move = move or Move(self.solver.idle(scene))
         self._last = scene, move, failures
         return move.action.copy()
 
     def constraints(self, scene: Scene, goal: Goal) -> Constraints:
-        return align_by_type(scene, goal.scene, self._noise, strict=not self._solver.remedies.look_alikes)
+        return align_by_type(scene, goal.scene, self._noise, strict=not self.solver.remedies.look_alikes)
 
     def imagine(self, scene: Scene, constraints: Constraints) -> list[Move]:
         """The moves that it would make if each went as expected, up to the best scene that they reach."""
@@ -78,7 +78,7 @@ class Rearranger:
     def _after(self, scene: Scene, move: Move) -> Scene:
         if move.states is None:
             return scene
-        shifts = self._solver.locate(move.states) - self._solver.locate(scene.states)
+        shifts = self.solver.locate(move.states) - self.solver.locate(scene.states)
         return replace(scene, states=move.states, spots=scene.spots + shifts)
 
     def _review(self, seen: Scene) -> tuple[Scene, np.ndarray]:
@@ -91,7 +91,7 @@ class Rearranger:
         pushed = (expected.states != before.states).any(1)[rows]
         stayed = np.linalg.norm(seen.spots[columns] - before.spots[rows], axis=1) < SAME_PLACE / 2
         # A move that came to nothing casts doubt on what it was based on.
-        trusted = self._solver.remedies.remember and not (pushed & stayed).any()
+        trusted = self.solver.remedies.remember and not (pushed & stayed).any()
         scene = recall(before, expected, seen, rows, columns) if trusted else seen
         counts = np.zeros(len(scene), int)
         counts[columns] = (failures[rows] + pushed) * stayed

@@ -37,6 +37,12 @@ class Remedies:
     remember: bool = setting(True, "Remember entities that others hide, wholly or in part.")
 
 
+def one_way(obstructs: Callable[[np.ndarray], np.ndarray], offsets: np.ndarray) -> np.ndarray:
+    """offsets [...,S] -> [...]: whether one is on top of the other. Two side by side are each in the other's way."""
+    forth, back = obstructs(np.stack([offsets, -offsets]))
+    return forth & ~back
+
+
 @dataclass(frozen=True)
 class _Dependencies:
     """[a,b] says that a ..."""
@@ -119,7 +125,6 @@ class ConstraintSolver:
     def _dependencies(self, states: np.ndarray, wanted: np.ndarray) -> _Dependencies:
         offsets = np.stack([states[:, None] - states, states[:, None] - wanted, wanted[:, None] - wanted])
         covers, blocks, above = self.obstructs(offsets) & ~np.eye(len(states), dtype=bool)
-        # Two that are each in the other's way stand close together, and neither is on top.
         covers, above = (relation & ~relation.T & self.remedies.order for relation in (covers, above))
         settled = (states == wanted).all(1)[:, None]
         return _Dependencies(covers, np.where(settled, above, blocks) & self.remedies.park, above)
@@ -136,7 +141,7 @@ class ConstraintSolver:
         if not (len(empty) and self.remedies.order):
             return reachable
         offsets = wanted[:, None] - empty
-        return reachable & ~(self.obstructs(offsets) & ~self.obstructs(-offsets)).any(1)
+        return reachable & ~one_way(self.obstructs, offsets).any(1)
 
     def _free_nodes(self, states: np.ndarray) -> np.ndarray:
         """The nodes at which something could be put down now."""

@@ -23,9 +23,9 @@ from partwise.training.stages import GradientStage, Stage
 class BcSettings(ContinuousActionSettings):
     steps: int = setting(4000, "Gradient steps.")
     batch_size: int = setting(64, "Transitions in each step.", least=2)
-    learning_rate: float = setting(2e-3, "Adam's peak learning rate.")
+    learning_rate: float = setting(5e-3, "Adam's peak learning rate.")
     goal_horizon: int = setting(2, "A goal is at most this many steps ahead.", least=1)
-    modes: int = setting(6, "Gaussians in the policy; 1 is plain regression.", least=1)
+    modes: int = setting(16, "Gaussians in the policy; 1 is plain regression.", least=1)
     width: int = setting(192, "Hidden units.", least=1)
 
     def build(self, signature: Signature) -> "Bc":

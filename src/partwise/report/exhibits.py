@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from partwise.core.objects import Objects
 from partwise.data.episodes import Episode, Episodes
 from partwise.evaluation.planning import Attempt, agents_of, attempt, attempts
 from partwise.evaluation.sources import FRESH_SEEDS, Trial
@@ -13,7 +14,7 @@ from partwise.perception.images import shrink
 from partwise.report import charts, pictures
 
 EXAMPLES, ROLLOUTS, ROLLOUT_STEPS = 6, 2, 5
-HARDEST_TRIES = 40
+SCATTERED, HARDEST_TRIES = 25, 40
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,13 @@ def imagined_plan(model: Any, start: np.ndarray, goal: np.ndarray) -> tuple[Any,
     """The plan from one frame to another, and a GIF of what the model expects of it."""
     found, frames = model.plan(start, goal=goal), np.stack([start, shrink(goal, start.shape[:2])])
     backdrop = pictures.backdrop_of(frames, model.perceive(frames, masks=True))
-    expected = pictures.imagined(start, model.perceive(start[None], masks=True)[0], found.objects, backdrop)
+    expected = _imagined(model, start, found.objects, backdrop)
     return found, pictures.plan_animation([start, *expected], goal, "imagined")
+
+
+def _imagined(model: Any, start: np.ndarray, future: Objects, backdrop: np.ndarray) -> list[np.ndarray]:
+    on_top = model.on_top(future) if model.can("on_top") else None
+    return pictures.imagined(start, model.perceive(start[None], masks=True)[0], future, backdrop, on_top)
 
 
 def objects(model: Any, trial: Trial) -> Exhibit:
@@ -50,8 +56,7 @@ def rollouts(model: Any, trial: Trial) -> Exhibit:
     backdrop, images = pictures.backdrop_of(frames, model.perceive(frames, masks=True)), []
     for episode in sorted(trial.episodes[:EXAMPLES], key=_liveliness, reverse=True)[:ROLLOUTS]:
         start, actions = episode.frames[:1], episode.actions[:ROLLOUT_STEPS]
-        scene, future = model.perceive(start, masks=True)[0], model.predict(start, actions[None])[0]
-        predicted = pictures.imagined(start[0], scene, future, backdrop)
+        predicted = _imagined(model, start[0], model.predict(start, actions[None])[0], backdrop)
         after = actions if episode.has_discrete_actions else range(1, len(actions) + 1)
         captions = ["true: start", *(f"true: after {'action' if actions.ndim == 1 else 'step'} {it}" for it in after)]
         rows = [

@@ -8,7 +8,7 @@ import torch
 from partwise.evaluation.sources import Trial
 from partwise.perception.images import shrink
 from partwise.report import charts, pictures
-from partwise.report.exhibits import EXAMPLES, ROLLOUT_STEPS, Exhibit
+from partwise.report.exhibits import ROLLOUT_STEPS, SCATTERED, Exhibit
 
 NODES_A_ROW, NODE_SIDE = 13, 64
 
@@ -50,4 +50,4 @@ def edges(model: Any, trial: Trial) -> Exhibit:
 
 
 def _frames(trial: Trial) -> np.ndarray:
-    return np.concatenate([episode.frames[: ROLLOUT_STEPS + 1] for episode in trial.episodes[:EXAMPLES]])
+    return np.concatenate([episode.frames[: ROLLOUT_STEPS + 1] for episode in trial.episodes[:SCATTERED]])

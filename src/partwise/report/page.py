@@ -20,7 +20,7 @@ from partwise.methods.model import Model
 from partwise.report import exhibits as shown
 from partwise.report import graph_exhibits
 from partwise.report.charts import learning_curves
-from partwise.report.exhibits import EXAMPLES, ROLLOUT_STEPS, Exhibit
+from partwise.report.exhibits import ROLLOUT_STEPS, SCATTERED, Exhibit
 from partwise.report.tables import run_facts, score_rows
 from partwise.training.runs import Run
 
@@ -93,7 +93,7 @@ def _show(model: Model, data: Source | None, exhibits: list[Exhibit], remarks: l
         remarks.append(f"This model does not offer: {', '.join(missing)}.")
     if not model.run.finished:
         remarks.append("Training has not finished. The pictures show the latest checkpoint.")
-    trial = choose_trial(model.run, data, None, EXAMPLES, ROLLOUT_STEPS, seed=0)
+    trial = choose_trial(model.run, data, None, SCATTERED, ROLLOUT_STEPS, seed=0)
     for ability, make in EXHIBITS:
         if model.can(ability) and (model.run.finished or ability != "agent") and (exhibit := make(model, trial)):
             exhibits.append(exhibit)

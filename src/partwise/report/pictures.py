@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib import colormaps
 from PIL import Image, ImageDraw, PngImagePlugin
+from scipy.ndimage import maximum_filter
 
 from partwise.core.files import MARK
 from partwise.core.objects import Objects
@@ -48,14 +49,21 @@ def with_objects(frame: np.ndarray, scene: Objects) -> Image.Image:
     return image
 
 
-def imagined(frame: np.ndarray, scene: Objects, future: Objects, backdrop: np.ndarray) -> list[np.ndarray]:
-    """Frames of future [T,K]: the objects of scene [K] are cut out of `frame` and moved to where they are predicted."""
+def imagined(
+    frame: np.ndarray, scene: Objects, future: Objects, backdrop: np.ndarray, on_top: np.ndarray | None = None
+) -> list[np.ndarray]:
+    """Frames of future [T,K]: the objects of scene [K] are cut out of `frame` and moved to where they are predicted.
+
+    on_top [T,K,K] says which stand on which.
+    """
     assert scene.masks is not None
     source, masks = Image.fromarray(frame), [Image.fromarray(mask) for mask in (scene.masks * 255).byte().numpy()]
-    empty, frames = np.where((scene.masks.sum(0) > 0.1).numpy()[..., None], backdrop, frame), []
-    for position in future.position[:, : scene.slots]:
+    empty, frames = np.where(_covered(scene)[..., None], backdrop, frame), []
+    for step, position in enumerate(future.position[:, : scene.slots]):
+        down = position[:, 1].numpy()
+        base = down if on_top is None else np.where(on_top[step], down, down[:, None]).max(1)
         canvas, shifts = Image.fromarray(empty), (position - scene.position).round().int().tolist()
-        for slot in position[:, 1].argsort().tolist():  # lower in the picture is nearer
+        for slot in np.lexsort((-down, base)).tolist():  # lower in the picture is nearer, but for the tops of towers
             canvas.paste(source, tuple(shifts[slot]), masks[slot])
         frames.append(np.asarray(canvas))
     return frames
@@ -63,10 +71,15 @@ def imagined(frame: np.ndarray, scene: Objects, future: Objects, backdrop: np.nd
 
 def backdrop_of(frames: np.ndarray, scenes: Objects) -> np.ndarray:
     """frames [B,H,W,3] with their scenes [B,K] -> [H,W,3]: each pixel's mean where no object covers it."""
-    assert scenes.masks is not None
-    free = (scenes.masks.sum(1) < 0.1).numpy()[..., None]
+    free = ~_covered(scenes)[..., None]
     total, count = (frames * free).sum(0), free.sum(0)
     return np.where(count > 0, total / count.clip(1), total.sum((0, 1)) / max(count.sum(), 1)).astype(np.uint8)
+
+
+def _covered(scenes: Objects) -> np.ndarray:
+    """[...,K] -> [...,H,W] bool, with a pixel to spare for blurred edges."""
+    assert scenes.masks is not None
+    return maximum_filter((scenes.masks.sum(-3) > 0.1).numpy(), 3, axes=(-2, -1))
 
 
 def sheet(rows: Sequence[Sequence[Image.Image]]) -> Image.Image:

@@ -13,7 +13,7 @@ from partwise.control.monolithic import scene_graph
 from partwise.control.plans import Plan
 from partwise.control.rearranger import Rearranger
 from partwise.control.sampling import CrossEntropyMethod
-from partwise.control.solver import Remedies
+from partwise.control.solver import Remedies, one_way
 from partwise.core.errors import DataError, SettingsError, unknown
 from partwise.core.fitting import by_group
 from partwise.core.graph import TransitionGraph
@@ -62,8 +62,8 @@ class NcsSettings(ContinuousActionSettings, Remedies):
     tracked_frames: int = setting(30_000, "The most frames that are learned from after the slots.", least=2)
     samples: int = setting(200, "For MPC and for a cost: actions sampled in each round.", least=2)
     rounds: int = setting(5, "Rounds of that sampling.", least=1)
-    elite: float = setting(0.1, "The share of the samples that the next round's Gaussian is fitted to.")
-    spread_floor: float = setting(0.05, "Added to that Gaussian's spread, as a share of half of the actions' range.")
+    elite: float = setting(0.025, "The share of the samples that the next round's Gaussian is fitted to.")
+    spread_floor: float = setting(0.01, "Added to that Gaussian's spread, as a share of half of the actions' range.")
     horizon: int = setting(1, "Actions in each sample.", least=1)
 
     def signature(self, episodes: Episodes) -> Signature:
@@ -115,6 +115,12 @@ class Ncs(ObjectModel):
         if not self.stored_graph.arrays:
             raise SettingsError("this run has no transition graph yet; let its training finish")
         return TransitionGraph(**self.stored_graph.arrays)
+
+    def on_top(self, objects: Objects) -> np.ndarray:
+        """Objects [...,K] -> [...,K,K] bool: [a,b] says that b cannot be lifted because a is on top of it."""
+        states, present = objects.state.cpu().numpy(), objects.present.cpu().numpy()
+        offsets = states[..., None, :] - states[..., None, :, :]
+        return one_way(self.obstruction.holds, offsets) & present[..., None] & present[..., None, :]
 
     def plan(self, frame: Any, goal: Any = None, *, cost: Cost | None = None) -> Plan:
         """Actions that lead from `frame` to the picture `goal`, or to the least `cost` that sampling finds."""
