@@ -59,8 +59,10 @@ def test_actions_may_be_drop_points_in_a_robots_own_units(ncs, picks, tmp_path):
     turn, shift = np.array([[0, 300.0], [-200, 0]]), np.array([500, -40])
     pick, drop = actions[..., :2], actions[..., :2] + 2 * actions[..., 2:]
     theirs = partwise.Episodes.from_arrays(frames, np.concatenate([pick @ turn + shift, drop @ turn + shift], -1))
+    with pytest.raises(partwise.PartwiseError, match="other units"):
+        partwise.train("ncs", theirs[:20], tmp_path / "stale", init=ncs.run.folder, **INHERITED)
     settings = INHERITED | {"entity_steps": 300, "obstruction_steps": 200}
-    model, env = partwise.train("ncs", theirs, tmp_path, init=ncs.run.folder, **settings), arranged(*SWAP)
+    model, env = partwise.train("ncs", theirs, tmp_path / "fresh", init=ncs.run.folder, **settings), arranged(*SWAP)
     for action in model.plan(env.render(), goal=env.goal_frame()).actions:
         pick, drop = (action.reshape(2, 2) - shift) @ np.linalg.inv(turn)
         info = env.step(np.r_[pick, (drop - pick) / 2])[4]
@@ -160,11 +162,22 @@ def test_an_agent_needs_a_goal_and_survives_an_empty_table(ncs):
     empty, space = np.full_like(frame, frame[-1, -1]), gymnasium.make(BLOCKS).action_space
     with pytest.raises(partwise.PartwiseError, match="needs a goal"):
         ncs.agent().act(frame)
-    for now, goal in ((empty, frame), (frame, empty)):
-        agent = ncs.agent()
-        assert all(space.contains(agent.act(now, goal=goal)) for _ in range(2))
-        with pytest.raises(partwise.PartwiseError, match="no objects were found"):
-            ncs.plan(now, goal=goal)
+    agent, plan = ncs.agent(), ncs.plan(empty, goal=frame)
+    assert all(space.contains(agent.act(empty, goal=frame)) for _ in range(2))
+    assert (len(plan.actions), [it.reason for it in plan.unmet]) == (0, ["the scene has no such object"])
+    for call in (ncs.plan, ncs.agent().act):
+        with pytest.raises(partwise.PartwiseError, match="no objects were found in the goal"):
+            call(frame, goal=empty)
+
+
+def test_a_grey_goal_is_said_to_be_ambiguous(ncs, capsys):
+    env = arranged(*SWAP)
+    ncs.plan(env.render(), goal=env.goal_frame().mean(-1).round())
+    assert capsys.readouterr().err.count("differ only in colour") == 1
+
+
+def test_a_world_with_other_actions_is_refused(ncs, refused):
+    assert "actions of 4 numbers, not 6" in refused("plan", ncs.run.folder, "--env", STACK, "--out", "plan.gif")
 
 
 @pytest.mark.parametrize(

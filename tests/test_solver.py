@@ -140,6 +140,12 @@ def test_a_stranger_in_the_goal_is_matched_only_by_the_published_alignment():
     assert align_by_type(ours, theirs, 0, strict=True).absent.size == 0
 
 
+def test_a_phantom_inside_a_goal_tower_does_not_hold_it_up():
+    now, goal = scene([(0, 0), (2, 0)]), scene([(8, 0), (8, 1), (8, 0.3)], [0, 1, 7])
+    constraints = (agent := agent_for()).constraints(now, Goal(goal, None))
+    assert len(agent.imagine(now, constraints)) == 2 and not len(constraints.absent)
+
+
 def test_a_failed_move_is_not_repeated_and_holds_up_nothing_else():
     def misjudged(seen):
         return replace(seen, states=seen.states + np.float32([(0.45, 0), (0, 0)]) * (seen.states[0, 0] == 0))

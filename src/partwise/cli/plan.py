@@ -10,6 +10,7 @@ import numpy as np
 
 from partwise.api import load
 from partwise.cli.arguments import Parser, add_allow, add_device, add_env_kwargs, add_seed
+from partwise.core.actions import ActionRange
 from partwise.core.errors import SettingsError
 from partwise.core.files import require_replaceable, write_bytes
 from partwise.core.progress import say
@@ -19,6 +20,7 @@ from partwise.evaluation.planning import attempt
 from partwise.evaluation.sources import scoring_kwargs
 from partwise.report.exhibits import imagined_plan
 from partwise.report.pictures import plan_animation
+from partwise.worlds.collect import collect
 from partwise.worlds.make import make_visual_world
 
 
@@ -71,7 +73,10 @@ def _between_pictures(model: Any, args: Namespace) -> tuple[list[Any], str, byte
 
 def _in_world(model: Any, args: Namespace) -> tuple[list[Any], str, bytes]:
     seed = require_number("seed", args.seed, least=0)
-    with closing(make_visual_world(args.env, scoring_kwargs(model.run, args.env, dict(args.env_kwargs)))) as env:
+    kwargs = scoring_kwargs(model.run, args.env, dict(args.env_kwargs))
+    if isinstance(model.signature.actions, ActionRange):
+        model.signature.actions_of(collect(args.env, 1, 1, seed, kwargs))
+    with closing(make_visual_world(args.env, kwargs)) as env:
         tried = attempt(env, model.agent(seed=seed).act, seed)
     ending = "the goal was reached" if tried.reached else "the goal was not reached"
     ending += f" (the shortest plan has {tried.shortest})" if tried.shortest else ""

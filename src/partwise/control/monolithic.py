@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import breadth_first_order
+from scipy.sparse.csgraph import dijkstra
 
 from partwise.control.constraints import Constraints, Move, Scene
 from partwise.core.actions import ActionRange
@@ -20,18 +20,26 @@ def scene_graph(
 
 
 class MonolithicSearch:
-    """Takes the shortest path to the goal's scene, and acts at random if there is none."""
+    """Takes the shortest path to a scene that holds all of the goal's states, and acts at random if there is none."""
 
     def __init__(self, stored: Mapping[str, np.ndarray], graph: TransitionGraph, actions: ActionRange) -> None:
-        self.graph, self.actions, (sources, targets) = graph, actions, stored["edges"].T
-        self.numbers = {tuple(n for n in row if n >= 0): number for number, row in enumerate(stored["scenes"].tolist())}
-        self.tags = dict(zip(map(tuple, stored["edges"].tolist()), stored["actions"], strict=True))
-        self.backwards = csr_array((np.ones(len(sources)), (targets, sources)), shape=(len(self.numbers),) * 2)
+        self.stored, self.graph, self.actions, (sources, targets) = stored, graph, actions, stored["edges"].T
+        self.backwards = csr_array((np.ones(len(sources), bool), (targets, sources)), (len(stored["scenes"]),) * 2)
 
-    def choose(self, scene: Scene, constraints: Constraints, failures: np.ndarray, rng: np.random.Generator) -> Move:
-        start, end = (self.numbers.get(tuple(sorted(self.graph.bind(it.states)))) for it in (scene, constraints.goal))
-        towards = -1 if start is None or end is None else breadth_first_order(self.backwards, end)[1][start]
-        return Move(self.actions.sample(rng) if towards < 0 else self.tags[start, towards])
+    def choose(
+        self, scene: Scene, constraints: Constraints, failures: np.ndarray, rng: np.random.Generator
+    ) -> Move | None:
+        if not constraints.gaps(scene.states).any():
+            return None
+        scenes, nodes = self.stored["scenes"], np.sort(self.graph.bind(scene.states))
+        padded = np.r_[np.full(max(scenes.shape[1] - len(nodes), 0), -1), nodes]
+        starts = np.flatnonzero((scenes == padded).all(1)) if len(padded) == scenes.shape[1] else nodes[:0]
+        if len(starts):
+            ends = np.flatnonzero((scenes[..., None] == self.graph.bind(constraints.goal.states)).any(1).all(1))
+            towards = dijkstra(self.backwards, indices=ends, min_only=True, return_predecessors=True)[1][starts[0]]
+            for edge in np.flatnonzero((self.stored["edges"] == (starts[0], towards)).all(1))[-1:]:
+                return Move(self.stored["actions"][edge])
+        return Move(self.actions.sample(rng))
 
     def explain(self, scene: Scene, constraints: Constraints, slot: int) -> str:
         return "a graph of whole scenes does not say where single objects go"

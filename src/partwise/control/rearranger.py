@@ -61,7 +61,14 @@ class Rearranger:
         return move.action.copy()
 
     def constraints(self, scene: Scene, goal: Goal) -> Constraints:
-        return align_by_type(scene, goal.scene, self._noise, strict=not self.solver.remedies.look_alikes)
+        strict = not self.solver.remedies.look_alikes
+        found = align_by_type(scene, goal.scene, self._noise, strict)
+        if strict or not len(found.absent):
+            return found
+        # What the scene lacks, and the goal shows inside another object, is a trick of the light.
+        offsets = goal.scene.states[found.absent, None] - np.delete(goal.scene.states, found.absent, 0)
+        phantoms = found.absent[(self.solver.obstructs(offsets) & self.solver.obstructs(-offsets)).any(1)]
+        return align_by_type(scene, goal.scene[np.setdiff1d(np.arange(len(goal.scene)), phantoms)], self._noise, strict)
 
     def imagine(self, scene: Scene, constraints: Constraints) -> list[Move]:
         """The moves that it would make if each went as expected, up to the best scene that they reach."""

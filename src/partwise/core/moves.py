@@ -1,8 +1,11 @@
 """Transitions in which one object moved."""
 
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
+
+Array = TypeVar("Array", bound=Any)
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Moves:
     def __getitem__(self, index: np.ndarray) -> "Moves":
         return Moves(self.frames[index], self.slot[index], self.actions[index])
 
-    def ends(self, tracked: np.ndarray) -> np.ndarray:
+    def ends(self, tracked: Array) -> Array:
         """tracked [F,K,...] -> [N,2,...]: the mover's, before and after."""
         return tracked[self.frames, self.slot[:, None]]
 

@@ -16,9 +16,9 @@ TARGET_RATE, MOST_WEIGHT = 0.02, 100.0
 
 @dataclass(frozen=True)
 class IqlSettings(BcSettings):
-    goal_horizon: int = setting(3, "A goal is at most this many steps ahead.", least=1)
+    goal_horizon: int = setting(6, "A goal is at most this many steps ahead.", least=1)
     expectile: float = setting(0.8, "Of the actions' values, that a state's value is fitted to.")
-    temperature: float = setting(3.0, "Actions are cloned with the weight exp(this × their advantage).")
+    temperature: float = setting(10.0, "Actions are cloned with the weight exp(this × their advantage).")
     discount: float = setting(0.8, "Of later rewards. Each step costs 1 until the goal frame is reached.")
 
     def build(self, signature: Signature) -> "Iql":

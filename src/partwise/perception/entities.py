@@ -15,7 +15,7 @@ TYPE_SIZE, CUES = 16, 12
 APPEARANCE_NOISE = 0.1
 """Types are learned under this much noise, so that differences too small to rely on do not count."""
 
-CHANCE_LIKENESS = 0.05
+CHANCE_LIKENESS = 0.025
 """Types are scaled so that this share of the pairs of different objects lie within 1 of each other."""
 
 

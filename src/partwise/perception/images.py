@@ -28,9 +28,14 @@ def shrink(frame: np.ndarray, size: Size) -> np.ndarray:
     return np.asarray(Image.fromarray(frame).resize(size[::-1], Image.Resampling.BOX))
 
 
-def compressed(frame: np.ndarray, quality: int) -> np.ndarray:
-    """frame [H,W,3] uint8, as it would come back from a JPEG file."""
-    Image.fromarray(frame).save(buffer := io.BytesIO(), "JPEG", quality=quality)
+def in_grey(frame: np.ndarray) -> np.ndarray:
+    """frame [H,W,3] uint8 -> [H,W,3] uint8."""
+    return np.array(Image.fromarray(frame).convert("L").convert("RGB"))
+
+
+def compressed(frame: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """frame [H,W,3] uint8, as it might come back from a JPEG file."""
+    Image.fromarray(frame).save(buffer := io.BytesIO(), "JPEG", quality=int(rng.integers(60, 95)))
     return np.asarray(Image.open(buffer))
 
 

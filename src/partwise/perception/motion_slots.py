@@ -18,12 +18,15 @@ from partwise.core.objects import Objects
 from partwise.core.protocols import Loss
 from partwise.perception.appearance import APPEARANCE_SIZE, describe
 from partwise.perception.cutouts import ENOUGH
-from partwise.perception.images import as_images, found_objects
+from partwise.perception.images import as_images, compressed, found_objects, in_grey
 from partwise.perception.slot_attention import SlotAttention, weighted_mean
 from partwise.perception.teacher import OVERLAPPING, MotionTeacher, Scenes
 from partwise.perception.unet import UNet
 
 BATCH, ROUNDS = 16, 2
+GREY, JPEG = 2, 3
+"""Scenes of each batch that look like goal pictures saved in these ways."""
+
 FEATURES, WIDTH = 7, 16
 MAX_SLOTS = 64
 PEAK = 0.2
@@ -48,7 +51,7 @@ class MotionSlots(nn.Module):
     reach: Tensor
 
     def __init__(self, lifted: bool = False) -> None:
-        """`lifted` prepares it for pick-and-move: for piles, and for objects that are new in every episode."""
+        """`lifted` prepares it for pick-and-move: for piles, objects new in every episode, and goals from files."""
         super().__init__()
         self.lifted = lifted
         self.unet = UNet(5 + FEATURES)  # foreground, centre, trust, the offset to the centre, features
@@ -66,7 +69,15 @@ class MotionSlots(nn.Module):
         self.size.copy_(torch.tensor(teacher.size))
         self.object_side.fill_(teacher.object_side)
         self.reach.fill_(teacher.reach)
-        return lambda rng: self.loss(teacher.scenes(BATCH, rng, crowding), rng)
+
+        def loss(rng: np.random.Generator) -> dict[str, Tensor]:
+            scenes = teacher.scenes(BATCH, rng, crowding)
+            if self.lifted:
+                scenes.images[:GREY] = [in_grey(image) for image in scenes.images[:GREY]]
+                scenes.images[-JPEG:] = [compressed(image, rng) for image in scenes.images[-JPEG:]]
+            return self.loss(scenes, rng)
+
+        return loss
 
     def forward(self, frames: Tensor, masks: bool = False) -> Objects:
         """frames [B,H,W,3] uint8 -> Objects [B,K]."""

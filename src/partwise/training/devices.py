@@ -25,7 +25,7 @@ def hardware(device: torch.device) -> str:
         return torch.cuda.get_device_name(device)
     details = Path("/proc/cpuinfo").read_text().splitlines() if sys.platform == "linux" else []
     name = next((line.partition(": ")[2] for line in details if line.startswith("model name")), platform.machine())
-    return f"{name}, {torch.get_num_threads()} threads"
+    return f"{name}, {(threads := torch.get_num_threads())} thread{'s' * (threads > 1)}"
 
 
 def peak_memory_gb(device: torch.device) -> float:

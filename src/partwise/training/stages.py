@@ -48,6 +48,8 @@ class FitStage:
 
     name: str
     fit: Callable[[], None]
+    share: float = 0.0
+    """The part of a budget in minutes that earlier stages leave for it."""
 
 
 Stage = GradientStage | FitStage

@@ -49,7 +49,7 @@ class Trainer:
                 stage.fit()
                 self._save(stage, 1)
             else:
-                self._descend(stage, number, stages[number:])
+                self._descend(stage, number, stages)
             say(f"{stage.name}: done in {self.seconds - started:.1f} s")
         device = device_of(self.model)
         spent = {"seconds": self.seconds, "peak_memory_gb": peak_memory_gb(device), "hardware": hardware(device)}
@@ -63,7 +63,7 @@ class Trainer:
                 self.state.optimiser = {}
         self.run.rewind_metrics(self.state.done)
 
-    def _descend(self, stage: GradientStage, number: int, remaining: Sequence[Stage]) -> None:
+    def _descend(self, stage: GradientStage, number: int, stages: Sequence[Stage]) -> None:
         seed = [self.config["seed"], number]
         loss = stage.prepare(np.random.default_rng(seed)) if stage.steps else None
         if loss is None:
@@ -74,7 +74,7 @@ class Trainer:
         stage.part.train()
         if stage.name not in self.config["plan"]:
             self._plan(
-                stage, descent.steps_within(self._allowance(remaining)) if self.config["minutes"] else stage.steps
+                stage, descent.steps_within(self._allowance(stages, number)) if self.config["minutes"] else stage.steps
             )
         if first:
             descent.restore(self.state.optimiser)
@@ -99,10 +99,11 @@ class Trainer:
                     saved = self.seconds
         stage.part.eval()
 
-    def _allowance(self, remaining: Sequence[Stage]) -> float:
-        """The seconds of the budget that fall to the first of the remaining stages."""
-        shares = [stage.share for stage in remaining if isinstance(stage, GradientStage) and stage.steps]
-        return max(self.config["minutes"] * 60 - self.seconds, 0) * shares[0] / sum(shares)
+    def _allowance(self, stages: Sequence[Stage], number: int) -> float:
+        """The seconds of the budget that fall to one stage. Sooner than leave it untrained, training runs over."""
+        shares = [stage.share if isinstance(stage, FitStage) or stage.steps else 0 for stage in stages]
+        budget = self.config["minutes"] * 60
+        return shares[number] * max((budget - self.seconds) / sum(shares[number:]), 0.5 * budget / sum(shares))
 
     def _plan(self, stage: Stage, steps: int) -> None:
         self.config["plan"][stage.name] = steps

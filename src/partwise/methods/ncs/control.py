@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from PIL import Image
 from scipy.spatial.distance import cdist
 
 from partwise.control.constraints import Controller, Scene
@@ -18,17 +17,28 @@ from partwise.control.solver import ConstraintSolver
 from partwise.core.errors import DataError
 from partwise.core.matching import pair_up
 from partwise.core.objects import Objects
+from partwise.core.progress import say
 from partwise.data.frames import as_frame
 from partwise.methods.ncs.recording import coarse
+from partwise.perception.images import in_grey
 
 if TYPE_CHECKING:
     from partwise.methods.ncs.model import Ncs
 
-NO_OBJECTS = "no objects were found in the start or in the goal; give pictures like those trained on"
+NO_OBJECTS = "no objects were found in the {} picture; give one like those trained on"
+GREY_GOAL = (
+    "the goal picture is grey, so it cannot tell apart objects that differ only in colour, and does not show those as "
+    "bright as the table; they may be swapped or left where they are"
+)
 GREY = 3
 """Of 255: a picture is grey if no pixel's channels differ by more."""
 
 UNLIKE_ANY = 1e3
+
+
+def _is_grey(picture: Any) -> bool:
+    red, green, blue = np.moveaxis(as_frame(picture).astype(int), -1, 0)
+    return max(np.abs(red - green).max(), np.abs(blue - green).max()) <= GREY
 
 
 class Control:
@@ -36,6 +46,7 @@ class Control:
         self.model, self.settings, self.graph, self.width = model, model.settings, model.graph, float(model.frame.width)
         actions = model.signature.range
         self.solver = ConstraintSolver(self.graph, model.obstruction.holds, self._locate, actions, self.settings)
+        self._told_of_grey = False
         self.controller: Controller = self.solver
         if self.settings.planner == "mpc":
             self.controller = self._mpc(model.signature.frame_size)
@@ -47,18 +58,16 @@ class Control:
 
     def plan(self, frame: Any, picture: Any) -> Plan:
         agent, goal = self.agent(seed=0), self._read_goal(picture)
-        if not (len(scene := goal.see(frame)) and len(goal.scene)):
-            raise DataError(NO_OBJECTS)
-        constraints = agent.constraints(scene, goal)
+        constraints = agent.constraints(scene := goal.see(frame), goal)
         moves = agent.imagine(scene, constraints)
         states = np.stack([scene.states, *(move.states for move in moves)])  # type: ignore[list-item]
         gaps, last = constraints.gaps(states[-1]), replace(scene, states=states[-1])
         reasons = dict.fromkeys(constraints.absent.tolist(), "the scene has no such object")
         for slot in np.flatnonzero(gaps).tolist():
             reasons[constraints.partner[slot]] = self.controller.explain(last, constraints, slot)
-        shown_at = self._pixels(goal.scene.spots, picture).tolist()
+        shown_at = self._pixels(constraints.goal.spots, picture).tolist()
 
-        start = self.model.perceive(as_frame(frame)[None])[[0] * len(moves)]
+        start = self.model.perceive(as_frame(frame)[None])[[0] * len(moves), : len(scene)]
         spots = scene.spots + self._locate(states[1:]) - self._locate(scene.states)
         return Plan(
             self._stacked([move.action for move in moves]),
@@ -72,7 +81,7 @@ class Control:
         """Take the best sampled actions for as long as they lower the cost."""
         scenes = self.model.perceive(as_frame(frame)[None]).to(self.model.device)
         if not scenes.present.any():
-            raise DataError(NO_OBJECTS)
+            raise DataError(NO_OBJECTS.format("start"))
         mpc, rng, actions = self._mpc(as_frame(frame).shape[:2]), np.random.default_rng(0), list[np.ndarray]()
         first = least = float(costs_of(cost, scenes)[0])
         while least != 0 and len(actions) < MOVES_AN_OBJECT * scenes.slots:
@@ -90,8 +99,9 @@ class Control:
         )
 
     def _read_goal(self, picture: Any) -> Goal:
-        grey = np.ptp(as_frame(picture), axis=-1).max() <= GREY
-        return Goal(self._see(picture), self._see_in_grey if grey else self._see)
+        if not len(scene := self._see(picture)):
+            raise DataError(NO_OBJECTS.format("goal"))
+        return Goal(scene, self._see_in_grey if _is_grey(picture) else self._see)
 
     def _see(self, frame: Any) -> Scene:
         frame, by_mask = as_frame(frame), self.settings.nodes_from == "masks"
@@ -104,7 +114,12 @@ class Control:
 
     def _see_in_grey(self, frame: Any) -> Scene:
         """Colour tells best where objects are, but their types must compare with those of a grey goal."""
-        scene, grey = self._see(frame), self._see(np.asarray(Image.fromarray(as_frame(frame)).convert("L")))
+        if _is_grey(frame):
+            return self._see(frame)
+        if not self._told_of_grey:
+            say(GREY_GOAL)
+            self._told_of_grey = True
+        scene, grey = self._see(frame), self._see(in_grey(as_frame(frame)))
         types, (rows, columns) = np.full_like(scene.types, UNLIKE_ANY), pair_up(cdist(scene.spots, grey.spots), 0.5)
         types[rows] = grey.types[columns]
         return replace(scene, types=types)

@@ -52,7 +52,7 @@ class NcsSettings(ContinuousActionSettings, Remedies):
     nodes: int = setting(64, "The most nodes in the transition graph.", least=2)
     nodes_from: str = setting("states", "Cluster and bind the entities' 'states' or their 'masks'.")
     clean_graph: bool = setting(True, "Use only steps that move one object, and give an edge its median action.")
-    slot_steps: int = setting(1500, "Gradient steps for the slots. 0, with `init`, keeps that run's; likewise below.")
+    slot_steps: int = setting(1800, "Gradient steps for the slots. 0, with `init`, keeps that run's; likewise below.")
     entity_steps: int = setting(1500, "Gradient steps for types and states.")
     obstruction_steps: int = setting(500, "Gradient steps for learning what is in the way of a move.")
     dynamics_steps: int = setting(1200, "Gradient steps for the transformer that predicts.")
@@ -81,6 +81,8 @@ class NcsSettings(ContinuousActionSettings, Remedies):
                 raise unknown(f"value of {name}", getattr(self, name), choices)
         if self.nodes > MAX_NODES:
             raise SettingsError(f"nodes must be at most {MAX_NODES}, not {self.nodes}")
+        if self.elite > 1:
+            raise SettingsError(f"elite is a share of the samples, so at most 1, not {self.elite}")
         return Ncs(self, signature)
 
     def optimiser(self) -> CrossEntropyMethod:
@@ -137,9 +139,14 @@ class Ncs(ObjectModel):
         recording = Recording(self.perception, self.frame, self.entities, episodes, settings.tracked_frames)
 
         def fit_picks() -> None:
-            if settings.entity_steps:  # inherited states keep the frame that they were learned in
+            if settings.entity_steps:
                 moves = recording.moves
                 self.frame.fit_picks(moves.actions, moves.ends(recording.positions)[:, 0], recording.width)
+            elif recording.pick_error() > 1:
+                raise DataError(
+                    "the parent run's states do not fit this recording's picks, perhaps for other units or another "
+                    "camera; give entity_steps, with a new --out"
+                )
 
         def obstruction_loss(rng: np.random.Generator) -> Loss:
             return self.obstruction.teach(recording.moves, recording.encoded().state.cpu().numpy(), recording.present)
@@ -156,7 +163,7 @@ class Ncs(ObjectModel):
                 max_gradient_norm=2.0,
                 share=5,
             ),
-            FitStage("moves", fit_picks),
+            FitStage("moves", fit_picks, share=1.5),
             descend(
                 "entities", self.entities, partial(recording.entity_loss, settings.batch_size), settings.entity_steps
             ),
@@ -174,7 +181,7 @@ class Ncs(ObjectModel):
     def _fit_graph(self, recording: Recording) -> None:
         settings, entities, moves = self.settings, recording.encoded(), recording.moves
         states, present, steps = entities.state.cpu().numpy(), recording.present, recording.tracks.step_frames
-        self.entities.calibrate(moves.ends(entities.appearance.cpu().numpy()))
+        self.entities.calibrate(moves.ends(entities.appearance).cpu().numpy())
         self.frame.fit_states(moves.actions, moves.ends(states)[:, 1], moves.ends(recording.positions)[:, 1])
         if not settings.clean_graph:
             moves = isolate(steps, recording.actions, states, present, least=None)

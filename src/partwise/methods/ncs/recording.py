@@ -1,7 +1,7 @@
 """What each of NCS's stages learns from, worked out from the tracked recording when it is first needed."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -19,10 +19,10 @@ from partwise.dynamics.losses import MOVED, aligned_losses
 from partwise.methods.tracks import Tracks
 from partwise.perception.action_frame import ActionFrame
 from partwise.perception.entities import Entities
-from partwise.perception.images import compressed
+from partwise.perception.images import compressed, in_grey
 from partwise.perception.tracking import perceive_clips
 
-FEWEST_MOVES, COMPRESSED_FRAMES = 20, 2500
+FEWEST_MOVES, DEGRADED_MOVES = 20, 3000
 BLOCK = 2048
 """Frames that are turned into entities at a time."""
 
@@ -89,14 +89,18 @@ class Recording:
         blocks = (self.slots[start : start + BLOCK] for start in range(0, len(self.slots), BLOCK))
         return Objects.cat([self.entities(block, self.frame.width) for block in blocks])
 
+    def pick_error(self) -> float:
+        """How far, in object widths, the point of a typical pick is from the state of the object that it moved."""
+        picks = self.frame.pick(torch.from_numpy(self.moves.actions).to(self.device))
+        return float((self.moves.ends(self.encoded().state)[:, 0] - picks).norm(dim=-1).median())
+
     def entity_loss(self, batch_size: int, rng: np.random.Generator) -> Loss:
-        moves, picks, slots = self.moves, self._later_picks(), self._partly_compressed(rng)
+        pairs, picks = self._partly_degraded(rng), self._later_picks()[self.moves.frames]
+        moved = functional.one_hot(torch.from_numpy(self.moves.slot), pairs.slots).bool().to(self.device)
 
         def loss(rng: np.random.Generator) -> dict[str, Tensor]:
-            drawn = moves[rng.integers(len(moves), size=batch_size)]
-            frames, slot = (torch.from_numpy(it).to(self.device) for it in (drawn.frames, drawn.slot))
-            moved = functional.one_hot(slot, self.slots.slots).bool()
-            return self.entities.loss(slots[frames], self.frame.width, moved, picks[frames], rng)
+            drawn = torch.from_numpy(rng.integers(len(pairs), size=batch_size)).to(self.device)
+            return self.entities.loss(pairs[drawn], self.frame.width, moved[drawn], picks[drawn], rng)
 
         return loss
 
@@ -111,17 +115,20 @@ class Recording:
 
         return loss
 
-    def _partly_compressed(self, rng: np.random.Generator) -> Objects:
-        """The slots, with their appearance in some frames taken from a JPEG copy, as goal pictures often are."""
-        chosen = rng.permutation(len(self.moves))[: min(len(self.moves) // 4, COMPRESSED_FRAMES)]
-        numbers, frames = self.moves.frames[chosen, 1], [it for clip in self.tracks.episodes for it in clip.frames]
-        copies = [compressed(frames[number], int(rng.integers(60, 95)))[None] for number in numbers]
-        found, clean = perceive_clips(self.perception, copies, self.device), self.slots[numbers]
-        distances = torch.cdist(clean.state, found.state).masked_fill(~found.present[:, None], torch.inf)
-        (distance, nearest), appearance = distances.min(-1), self.slots.appearance.clone()
-        same = (distance < MOVED * self.width)[..., None]
-        appearance[numbers] = torch.where(same, found.reorder(nearest).appearance, clean.appearance)
-        return replace(self.slots, appearance=appearance)
+    def _partly_degraded(self, rng: np.random.Generator) -> Objects:
+        """[N,2,K]: the slots before and after each move. In some they look as they would in a goal picture that was
+        saved as a JPEG, or in grey.
+        """
+        pairs, frames = self.slots[self.moves.frames], [it for episode in self.tracks.episodes for it in episode.frames]
+        jpeg, grey = np.array_split(rng.permutation(len(pairs))[: min(len(pairs) // 2, DEGRADED_MOVES)], 2)
+        for moves, end, degrade in ((jpeg, 1, partial(compressed, rng=rng)), (grey, 0, in_grey), (grey, 1, in_grey)):
+            copies = [degrade(frames[number])[None] for number in self.moves.frames[moves, end]]
+            found, clean = perceive_clips(self.perception, copies, self.device), pairs[moves, end]
+            distances = torch.cdist(clean.state, found.state).masked_fill(~found.present[:, None], torch.inf)
+            distance, nearest = distances.min(-1)
+            pairs.appearance[moves, end] = found.reorder(nearest).appearance
+            pairs.present[moves, end] = clean.present & (distance < MOVED * self.width)
+        return pairs
 
     def _later_picks(self) -> Tensor:
         """[F,K,S]: the point at which each object is next picked from where it stands; NaN if it never is."""
