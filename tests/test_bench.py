@@ -46,11 +46,13 @@ def test_tables_give_n_and_the_spread_and_keep_names_as_text(cli, stored):
 
 
 def test_the_speed_suite_times_both_interfaces(cli):
-    rows = csv.DictReader(io.StringIO(cli("bench", "speed", "--quick", "--columns", "small", "--format", "csv")))
+    rows = csv.DictReader(
+        io.StringIO(cli("bench", "speed", "--quick", "--methods", "howm", "--columns", "small", "--format", "csv"))
+    )
     assert {(row["table"], row["row"]) for row in rows if float(row["mean"]) > 0} >= {
-        ("Python", "train, seconds"),
-        ("Python", "perceive, frames a second"),
-        ("Command line", "train, seconds"),
+        ("Python, howm", "train, seconds"),
+        ("Python, howm", "perceive, frames a second"),
+        ("Command line, howm", "train, seconds"),
     }
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-import gymnasium
 import numpy as np
 from PIL import Image
 
@@ -20,25 +19,44 @@ from partwise.core.progress import quiet, say
 from partwise.data.load import load_episodes
 from partwise.evaluation.bench.cells import Cell, Entry, Request, Result, Suite
 from partwise.evaluation.evaluate import evaluate
+from partwise.evaluation.sources import FRESH_SEEDS, scoring_kwargs
 from partwise.report.page import write_report
 from partwise.training.runs import Run
-from partwise.worlds.collect import collect
+from partwise.worlds.collect import collect, random_policy
+from partwise.worlds.make import make_world
 
-WORLD = "partwise/RushHour-v0"
+WORLDS = {"howm": "partwise/RushHour-v0", "ncs": "partwise/TableRearrange-v0"}
 SIZES = {
-    "small": {"episodes": 200, "steps": 10, "library_size": 8, "objects": 3, "batch": 100, "scored": 200},
-    "large": {"episodes": 2000, "steps": 25, "library_size": 40, "objects": 8, "batch": 5000, "scored": 2000},
+    "howm": {
+        "small": {"episodes": 200, "steps": 10, "library_size": 8, "objects": 3, "batch": 100, "scored": 200},
+        "large": {"episodes": 2000, "steps": 25, "library_size": 40, "objects": 8, "batch": 5000, "scored": 2000},
+    },
+    "ncs": {
+        "small": {"episodes": 100, "steps": 10, "objects": 3, "batch": 100, "scored": 100},
+        "large": {"episodes": 1500, "steps": 16, "objects": 8, "batch": 1000, "scored": 500},
+    },
 }
-ROLLOUT_STEPS, WORLD_STEPS = 50, 20_000
+QUICK_STEPS = {
+    "howm": {"slot_steps": 150, "dynamics_steps": 60},
+    "ncs": {"slot_steps": 150, "entity_steps": 100, "obstruction_steps": 50, "dynamics_steps": 20},
+}
+COLUMNS = ("small", "large")
+ROLLOUT_STEPS, WORLD_SECONDS = 50, 1.0
 
 
 def cells(request: Request) -> list[Cell]:
-    if set(request.methods) - {"howm"}:
-        raise SettingsError("the speed suite times howm alone; leave --methods out")
-    tiny = {"episodes": 100, "batch": 10, "scored": 20, "settings": {"slot_steps": 150, "dynamics_steps": 60}}
+    for method in set(request.methods) - set(WORLDS):
+        raise SettingsError(f"the speed suite times {' and '.join(WORLDS)}, not {method}; change --methods")
+    tiny = {"episodes": 100, "batch": 10, "scored": 20}
     return [
-        Cell("howm", size, seed, SIZES[size] | (tiny if request.quick else {"settings": {}}))
-        for size in request.among(SIZES)
+        Cell(
+            row,
+            size,
+            seed,
+            SIZES[row][size] | (tiny | {"settings": QUICK_STEPS[row]} if request.quick else {"settings": {}}),
+        )
+        for row in request.methods or WORLDS
+        for size in request.among(COLUMNS)
         for seed in range(request.seeds or 1)
     ]
 
@@ -46,19 +64,19 @@ def cells(request: Request) -> list[Cell]:
 def measure(cell: Cell, folder: Path, device: str) -> dict[str, Any]:
     shutil.rmtree(folder, ignore_errors=True)  # work that is already done would take no time
     folder.mkdir(parents=True)
-    kwargs = {name: cell.budget[name] for name in ("library_size", "objects")}
+    kwargs = {name: cell.budget[name] for name in ("library_size", "objects") if name in cell.budget}
     with quiet():
-        figures = _world(kwargs) | _python(cell, folder, device, kwargs)
+        figures = _world(WORLDS[cell.row], kwargs) | _python(cell, folder, device, kwargs)
     say("timing the commands")
     figures |= _commands(cell, folder, device, kwargs)
     return {"settings": Run(folder / "run").config()["settings"], "figures": figures}
 
 
 def entries(results: Sequence[Result]) -> Iterator[Entry]:
-    for result in sorted(results, key=lambda result: list(SIZES).index(result["cell"]["column"])):
+    for result in sorted(results, key=lambda it: (it["cell"]["row"], COLUMNS.index(it["cell"]["column"]))):
         for name, value in result["figures"].items():
             title, _, row = name.partition("/")
-            yield title, row, result["cell"]["column"], value, result["hardware"]
+            yield f"{title}, {result['cell']['row']}", row, result["cell"]["column"], value, result["hardware"]
 
 
 def _seconds(work: Callable[[], Any], repeats: int = 1) -> float:
@@ -70,34 +88,32 @@ def _seconds(work: Callable[[], Any], repeats: int = 1) -> float:
     return median(once() for _ in range(repeats))
 
 
-def _world(kwargs: dict[str, int]) -> dict[str, float]:
-    env, rng = gymnasium.make(WORLD, **kwargs), np.random.default_rng(0)  # type: ignore[arg-type]
-    world: Any = env.unwrapped
-
-    def play() -> None:
-        env.reset(seed=0)
-        for _ in range(WORLD_STEPS):
-            if any(env.step(world.random_play(rng))[2:4]):
-                env.reset()
-
-    return {"Python/world, steps a second with frames": WORLD_STEPS / _seconds(play, 3)}
+def _world(world: str, kwargs: dict[str, int]) -> dict[str, float]:
+    env = make_world(world, kwargs)
+    policy, (frame, _), steps, started = random_policy(env, 0), env.reset(seed=0), 0, time.perf_counter()
+    while (seconds := time.perf_counter() - started) < WORLD_SECONDS:
+        if any(env.step(policy(frame))[2:4]):
+            env.reset()
+        steps += 1
+    return {"Python/world, steps a second with frames": steps / seconds}
 
 
 def _python(cell: Cell, folder: Path, device: str, kwargs: dict[str, int]) -> dict[str, float]:
-    budget, data, run = cell.budget, folder / "data", folder / "run"
+    budget, world, data, run = cell.budget, WORLDS[cell.row], folder / "data", folder / "run"
     times = {
         "collect and save": _seconds(
-            lambda: collect(WORLD, budget["episodes"], budget["steps"], cell.seed, kwargs).save(data)
+            lambda: collect(world, budget["episodes"], budget["steps"], cell.seed, kwargs).save(data)
         ),
         "load_episodes": _seconds(lambda: load_episodes(data), 3),
-        "train": _seconds(lambda: train("howm", data, run, seed=cell.seed, device=device, **budget["settings"])),
+        "train": _seconds(lambda: train(cell.row, data, run, seed=cell.seed, device=device, **budget["settings"])),
         "load": _seconds(lambda: load(run, device=device), 3),
     }
     model: Any = load(run, device=device)
-    test = collect(WORLD, budget["batch"], 1, cell.seed, kwargs | {"split": "test"})
+    unseen = scoring_kwargs(model.run, world, {"truth": False})
+    test = collect(world, budget["batch"], 1, cell.seed + FRESH_SEEDS, unseen)
     frames, rng = np.stack([episode.frames[0] for episode in test]), np.random.default_rng(cell.seed)
-    actions = rng.choice(model.signature.actions.known(), (len(frames), ROLLOUT_STEPS))
-    env = gymnasium.make(WORLD, split="test", **kwargs)  # type: ignore[arg-type]
+    actions = rng.choice(np.concatenate([it.actions for it in load_episodes(data)]), (len(frames), ROLLOUT_STEPS))
+    env = make_world(world, unseen)
     tasks = iter([env.reset(seed=seed) for seed in range(9)])
     start, info = env.reset(seed=9)
     Image.fromarray(start).save(folder / "start.png")
@@ -115,19 +131,21 @@ def _python(cell: Cell, folder: Path, device: str, kwargs: dict[str, int]) -> di
     return {f"Python/{name}, seconds": seconds for name, seconds in times.items()} | {
         "Python/perceive one frame, ms": 1000 * _seconds(lambda: model.perceive(frames[:1]), 50),
         "Python/perceive, frames a second": len(frames) / _seconds(lambda: model.perceive(frames), 3),
-        "Python/predict, transitions a second": actions.size / _seconds(lambda: model.predict(frames, actions), 3),
+        "Python/predict, transitions a second": len(frames)
+        * ROLLOUT_STEPS
+        / _seconds(lambda: model.predict(frames, actions), 3),
     }
 
 
 def _commands(cell: Cell, folder: Path, device: str, kwargs: dict[str, int]) -> dict[str, float]:
     budget, on = cell.budget, f"--device {device}"
-    world = " ".join([WORLD, "--env-kwargs", *(f"{key}={value}" for key, value in kwargs.items())])
+    world = " ".join([WORLDS[cell.row], "--env-kwargs", *(f"{key}={value}" for key, value in kwargs.items())])
     settings = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in budget["settings"].items())
     commands = {
         "--help": "",
         "collect": f"{world} --out data-2 --episodes {budget['episodes']} --steps {budget['steps']}",
         "inspect": "data-2",
-        "train": f"howm data-2 --out run-2 {on} {settings}",
+        "train": f"{cell.row} data-2 --out run-2 {on} {settings}",
         "eval": f"run-2 --episodes {budget['scored']} --goals 10 {on}",
         "plan": f"run-2 --start start.png --goal goal.png {on}",
         "report": "run-2",

@@ -26,8 +26,8 @@ COLUMNS = {name + "-hard" * hard: {"world": WORLDS[name], "hard": hard} for hard
 GOALS, OBJECTS, EPISODES = ("complete", "partial"), (4, 5, 6, 7), 100
 PUBLISHED_NODES = {"block": 30, "table": 45, "stack": 47}
 
-SAME_TIME = {"minutes": 3.75}
-"""What the first row takes on one core."""
+SAME_TIME = {"minutes": 3.5}
+"""The longest that the first row takes, on one core."""
 
 ROWS: dict[str, dict[str, Any]] = {
     # Every row has the data of the first, and its networks or its time.
