@@ -14,6 +14,8 @@ from partwise.control.sampling import CrossEntropyMethod
 from partwise.core.actions import ActionRange
 from partwise.core.protocols import Outcome
 from partwise.core.transformer import SpatialTransformer
+from partwise.training.holdout import hold_out
+from partwise.training.trainer import Trainer
 
 INHERITED = {"slot_steps": 0, "entity_steps": 0, "obstruction_steps": 0, "dynamics_steps": 0}
 SWAP = [(0, 0), (2, 1), (3, 3)], [(2, 1), (0, 0), (1, 2)]
@@ -48,7 +50,7 @@ def test_other_controllers_on_the_same_networks_beat_random_play(ncs, picks, tmp
 
 def test_a_graph_of_whole_scenes_finds_only_what_it_has_seen(ncs, picks, tmp_path):
     partwise.train("ncs", picks[:20], tmp_path, preset="monolithic", init=ncs.run.folder, **INHERITED)
-    model, episode = partwise.load(tmp_path), partwise.training.holdout.hold_out(picks[:20])[0][0]
+    model, episode = partwise.load(tmp_path), hold_out(picks[:20])[0][0]
     step = np.flatnonzero((episode.frames[1:] != episode.frames[:-1]).any((1, 2, 3)))[0]
     np.testing.assert_array_equal(model.agent().act(*episode.frames[step : step + 2]), episode.actions[step])
     assert fractional_success(model, BLOCKS, 4, objects=5) < 0.2
@@ -209,6 +211,12 @@ def test_a_run_killed_after_its_graph_resumes_to_the_same_weights(ncs, picks, tm
     assert same_weights(resumed, unbroken) and same_weights(resumed, partwise.load(tmp_path / "killed"))
 
 
+def test_a_budget_that_perceiving_uses_up_leaves_no_stage_untrained(ncs):
+    stages, trainer = ncs.stages(partwise.collect(BLOCKS, 1, 1)), Trainer(ncs, ncs.run, {"minutes": 1}, None)
+    trainer.origin -= 600
+    assert min(trainer.allowance(stages, number) for number, it in enumerate(stages) if it.share) > 0.3
+
+
 def test_the_scores_and_the_report_cover_the_graph_and_the_goals(ncs, cli):
     figures = json.loads(cli("eval", ncs.run.folder, "--episodes", 40, "--goals", 5, "--json"))["figures"]
     assert figures["fractional_success"]["model"] > 0.9 > 0.3 > figures["fractional_success"]["random_play"]
@@ -248,7 +256,7 @@ def test_sampling_finds_a_sequence_that_no_single_action_could_replace(rng):
 
     scene, bounds = partwise.Objects(*torch.zeros(4, 1, 2)), ActionRange([-1, -1], [1, 1])
     scene = partwise.Objects(scene.position, torch.ones(1, dtype=torch.bool), scene.appearance, scene.state)
-    search = CrossEntropyMethod(horizon=3, floor=0.01, rounds=8)
+    search = CrossEntropyMethod(samples=200, rounds=8, elite=0.1, floor=0.01, horizon=3)
     actions, future, left = search(
         Pushes(), scene, lambda it: (it.state[:, 0] - torch.tensor([2.5, -1])).norm(dim=-1), bounds, bounds.sample, rng
     )

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from helpers import RUSH_HOUR, staged
+from helpers import BLOCKS, RUSH_HOUR, fractional_success, staged
 
 import partwise
 
@@ -23,3 +23,8 @@ def test_a_version_1_run_predicts_and_acts_on_this_cpu():
 
     env, agent = staged([3, 14], [(0, 0), (2, 2)], goal := [(0, 2), (2, 1)], RUSH_HOUR, 20), model.agent()
     assert [env.step(agent.act(env.render(), goal=env.draw([3, 14], goal)))[2] for _ in range(3)][-1]
+
+
+def test_a_version_1_run_of_ncs_keeps_its_graph_and_acts():
+    model = partwise.load(STORED / "run-1-ncs")
+    assert model.graph.counts.shape == (16, 16) and fractional_success(model, BLOCKS, 3, objects=6, hard=True) == 1

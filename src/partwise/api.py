@@ -17,7 +17,8 @@ from partwise.core.version import VERSION
 from partwise.data.episodes import Episodes
 from partwise.data.load import load_episodes
 from partwise.methods import bc, cswm, howm, iql, ncs
-from partwise.methods.model import Model, Signature
+from partwise.methods.model import Model
+from partwise.methods.signature import Signature
 from partwise.training.devices import pick_device
 from partwise.training.holdout import hold_out
 from partwise.training.resume import continued
@@ -161,7 +162,9 @@ def _open(run: Run, config: dict[str, Any], model: Model, stages: list[Stage]) -
             run.write_checkpoint(Checkpoint(model.state_dict(), done, seconds=stored["seconds"]))
         say(f"continuing {run.folder}")
     if not run.checkpoint_file.exists():
-        _require_trained(stages, _inherit(model, config) if config["init"] else {})
+        _require_trained(stages, inherited := _inherit(model, config) if config["init"] else {})
+        if inherited:
+            say(f"starting from the parent run's {', '.join(inherited)}")
     run.write_config(config)
     return config
 
@@ -185,14 +188,8 @@ def _inherit(model: Model, config: dict[str, Any]) -> dict[str, torch.nn.Module]
 
 def _require_trained(stages: list[Stage], inherited: Mapping[str, torch.nn.Module]) -> None:
     trained = {parameter for part in inherited.values() for parameter in part.parameters()}
-    for stage in stages:
-        if (
-            isinstance(stage, GradientStage)
-            and not stage.steps
-            and not (trained and trained >= {*stage.part.parameters()})
-        ):
+    for stage in (stage for stage in stages if isinstance(stage, GradientStage) and not stage.steps):
+        if not (trained and trained >= {*stage.part.parameters()}):
             raise SettingsError(
                 f"with 0 steps the {stage.name} would stay untrained; give steps, or an `init` that fits"
             )
-    if inherited:
-        say(f"starting from the parent run's {', '.join(inherited)}")

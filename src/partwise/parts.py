@@ -8,15 +8,8 @@ from partwise.core.protocols import Dynamics, DynamicsSpec, Motion, Outcome, Per
 from partwise.core.settings import setting
 from partwise.dynamics.binding import ActionAttention
 from partwise.methods.howm.model import HowmSettings
-from partwise.methods.model import (
-    ContinuousActionSettings,
-    DiscreteActionSettings,
-    Method,
-    Model,
-    ObjectModel,
-    Signature,
-    WorldModel,
-)
+from partwise.methods.model import Method, Model, ObjectModel, WorldModel
+from partwise.methods.signature import ContinuousActionSettings, DiscreteActionSettings, Signature
 from partwise.perception.teacher import MotionTeacher
 from partwise.training.stages import FitStage, GradientStage
 

@@ -47,14 +47,13 @@ ROLLOUT_STEPS, WORLD_SECONDS = 50, 1.0
 def cells(request: Request) -> list[Cell]:
     for method in set(request.methods) - set(WORLDS):
         raise SettingsError(f"the speed suite times {' and '.join(WORLDS)}, not {method}; change --methods")
-    tiny = {"episodes": 100, "batch": 10, "scored": 20}
+
+    def budget(row: str, size: str) -> dict[str, Any]:
+        tiny = {"episodes": 100, "batch": 10, "scored": 20, "settings": QUICK_STEPS[row]}
+        return SIZES[row][size] | (tiny if request.quick else {"settings": {}})
+
     return [
-        Cell(
-            row,
-            size,
-            seed,
-            SIZES[row][size] | (tiny | {"settings": QUICK_STEPS[row]} if request.quick else {"settings": {}}),
-        )
+        Cell(row, size, seed, budget(row, size))
         for row in request.methods or WORLDS
         for size in request.among(COLUMNS)
         for seed in range(request.seeds or 1)

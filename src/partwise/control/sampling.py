@@ -19,12 +19,13 @@ Proposal = Callable[[np.random.Generator, int], np.ndarray]
 class CrossEntropyMethod:
     """Sample sequences of actions, roll them out in one batch, fit a Gaussian to the best, and sample again."""
 
-    samples: int = 200
-    rounds: int = 5
-    elite: float = 0.1
-    floor: float = 0.05
+    samples: int
+    rounds: int
+    elite: float
+    """The share of the samples that the Gaussian is fitted to."""
+    floor: float
     """Added to the Gaussian's spread, as a share of half of the actions' range."""
-    horizon: int = 1
+    horizon: int
 
     @torch.no_grad()
     def __call__(

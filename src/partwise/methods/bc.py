@@ -14,7 +14,8 @@ from partwise.core.settings import setting
 from partwise.data.episodes import Episodes
 from partwise.data.frames import as_frame
 from partwise.data.hindsight import Hindsight
-from partwise.methods.model import ContinuousActionSettings, Model, Signature
+from partwise.methods.model import Model
+from partwise.methods.signature import ContinuousActionSettings, Signature
 from partwise.perception.goal_encoder import GoalEncoder
 from partwise.training.stages import GradientStage, Stage
 

@@ -18,7 +18,8 @@ from partwise.data.episodes import Episodes
 from partwise.data.windows import Windows
 from partwise.dynamics.latent_gnn import LatentGnn
 from partwise.dynamics.losses import contrastive_losses, pairwise_energy
-from partwise.methods.model import DiscreteActionSettings, Signature, WorldModel
+from partwise.methods.model import WorldModel
+from partwise.methods.signature import DiscreteActionSettings, Signature
 from partwise.perception.feature_maps import FeatureMaps, Roster
 from partwise.training.stages import GradientStage, Stage, constant, one_cycle
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from partwise.core.layers import mlp
 from partwise.core.settings import setting
 from partwise.methods.bc import Bc, BcSettings
-from partwise.methods.model import Signature
+from partwise.methods.signature import Signature
 
 TARGET_RATE, MOST_WEIGHT = 0.02, 100.0
 

@@ -7,7 +7,7 @@ from partwise.core.actions import ActionLayout, ActionRange
 from partwise.core.errors import DataError
 from partwise.data.episodes import Episodes
 from partwise.evaluation.figures import BASELINES, Figures, in_order, title
-from partwise.methods.model import Signature
+from partwise.methods.signature import Signature
 from partwise.training.runs import Run
 
 

@@ -74,7 +74,7 @@ class Trainer:
         stage.part.train()
         if stage.name not in self.config["plan"]:
             self._plan(
-                stage, descent.steps_within(self._allowance(stages, number)) if self.config["minutes"] else stage.steps
+                stage, descent.steps_within(self.allowance(stages, number)) if self.config["minutes"] else stage.steps
             )
         if first:
             descent.restore(self.state.optimiser)
@@ -99,7 +99,7 @@ class Trainer:
                     saved = self.seconds
         stage.part.eval()
 
-    def _allowance(self, stages: Sequence[Stage], number: int) -> float:
+    def allowance(self, stages: Sequence[Stage], number: int) -> float:
         """The seconds of the budget that fall to one stage. Sooner than leave it untrained, training runs over."""
         shares = [stage.share if isinstance(stage, FitStage) or stage.steps else 0 for stage in stages]
         budget = self.config["minutes"] * 60

@@ -28,7 +28,9 @@ from partwise.dynamics.losses import SIGMA
 from partwise.dynamics.transitions import FlatNetwork
 from partwise.methods.howm.ruler import Ruler
 from partwise.methods.howm.tracks import rollout_loss, transitions, variation
-from partwise.methods.model import DiscreteActionSettings, ObjectModel, Signature
+from partwise.methods.model import ObjectModel
+from partwise.methods.signature import DiscreteActionSettings, Signature
+from partwise.methods.slots import slot_stage
 from partwise.methods.tracks import Tracks
 from partwise.perception.motion_slots import MotionSlots
 from partwise.perception.tiles import Tiles
@@ -91,21 +93,11 @@ class Howm(ObjectModel):
             self.variation.fill_(variation(tracks))
 
         def dynamics_loss(rng: np.random.Generator) -> Loss:
-            return rollout_loss(
-                tracks, self.dynamics, self.ruler, settings.horizon, settings.batch_size, settings.state_noise
-            )
+            rollouts = settings.horizon, settings.batch_size, settings.state_noise
+            return rollout_loss(tracks, self.dynamics, self.ruler, *rollouts)
 
         return [
-            GradientStage(
-                "slots",
-                self.perception,
-                partial(self.perception.teach, [episode.frames for episode in episodes]),
-                settings.slot_steps,
-                settings.slot_learning_rate,
-                weight_decay=0.01,
-                max_gradient_norm=2.0,
-                share=1.5,
-            ),
+            slot_stage(self.perception, episodes, settings.slot_steps, settings.slot_learning_rate, share=1.5),
             FitStage("tracks", measure_tracks),
             GradientStage(
                 "dynamics",

@@ -16,7 +16,8 @@ from partwise.data.windows import Windows
 from partwise.dynamics.latent_gnn import LatentGnn
 from partwise.dynamics.located import Located
 from partwise.dynamics.losses import contrastive_losses, lift, pairwise_energy
-from partwise.methods.model import DiscreteActionSettings, ObjectModel, Signature
+from partwise.methods.model import ObjectModel
+from partwise.methods.signature import DiscreteActionSettings, Signature
 from partwise.perception.reconstruction_slots import ReconstructionSlots
 from partwise.perception.tracking import perceive_clips
 from partwise.training.stages import GradientStage, Stage, halving

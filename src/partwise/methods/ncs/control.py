@@ -44,14 +44,14 @@ def _is_grey(picture: Any) -> bool:
 class Control:
     def __init__(self, model: "Ncs") -> None:
         self.model, self.settings, self.graph, self.width = model, model.settings, model.graph, float(model.frame.width)
-        actions = model.signature.range
-        self.solver = ConstraintSolver(self.graph, model.obstruction.holds, self._locate, actions, self.settings)
+        self.actions = model.signature.range
+        self.solver = ConstraintSolver(self.graph, model.obstruction.holds, self._locate, self.actions, self.settings)
         self._told_of_grey = False
         self.controller: Controller = self.solver
         if self.settings.planner == "mpc":
             self.controller = self._mpc(model.signature.frame_size)
         elif self.settings.planner == "monolithic":
-            self.controller = MonolithicSearch(model.scene_graph.arrays, self.graph, actions)
+            self.controller = MonolithicSearch(model.scene_graph.arrays, self.graph, self.actions)
 
     def agent(self, seed: int) -> Rearranger:
         return Rearranger(self._read_goal, self.solver, self.controller, float(self.model.entities.type_noise), seed)
@@ -60,7 +60,7 @@ class Control:
         agent, goal = self.agent(seed=0), self._read_goal(picture)
         constraints = agent.constraints(scene := goal.see(frame), goal)
         moves = agent.imagine(scene, constraints)
-        states = np.stack([scene.states, *(move.states for move in moves)])  # type: ignore[list-item]
+        states = np.array([scene.states, *(move.states for move in moves)])
         gaps, last = constraints.gaps(states[-1]), replace(scene, states=states[-1])
         reasons = dict.fromkeys(constraints.absent.tolist(), "the scene has no such object")
         for slot in np.flatnonzero(gaps).tolist():
@@ -93,10 +93,8 @@ class Control:
         return Plan(self._stacked(actions), scenes[1:].to("cpu"), least)
 
     def _mpc(self, frame_size: tuple[int, int]) -> Mpc:
-        model = self.model
-        return Mpc(
-            model.simulator(frame_size), self.settings.optimiser(), self.graph, model.signature.range, model.device
-        )
+        simulator = self.model.simulator(frame_size)
+        return Mpc(simulator, self.settings.optimiser(), self.graph, self.actions, self.model.device)
 
     def _read_goal(self, picture: Any) -> Goal:
         if not len(scene := self._see(picture)):
@@ -131,4 +129,4 @@ class Control:
         return spots * self.width * max(as_frame(frame).shape[:2]) - 0.5
 
     def _stacked(self, actions: list[np.ndarray]) -> np.ndarray:
-        return np.array(actions, np.float32).reshape(-1, self.model.signature.range.size)
+        return np.array(actions, np.float32).reshape(-1, self.actions.size)

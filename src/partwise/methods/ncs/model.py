@@ -15,24 +15,24 @@ from partwise.control.rearranger import Rearranger
 from partwise.control.sampling import CrossEntropyMethod
 from partwise.control.solver import Remedies, one_way
 from partwise.core.errors import DataError, SettingsError, unknown
-from partwise.core.fitting import by_group
 from partwise.core.graph import TransitionGraph
 from partwise.core.layers import Arrays
 from partwise.core.matching import paired_distances
-from partwise.core.moves import isolate
 from partwise.core.objects import Objects
 from partwise.core.plugins import resolve
 from partwise.core.progress import say
 from partwise.core.protocols import Dynamics, DynamicsSpec, Loss
 from partwise.core.settings import setting
 from partwise.data.episodes import Episodes
-from partwise.dynamics.graph_fitting import fit_graph, nodes_by_mask, nodes_by_state
 from partwise.dynamics.located import Located
 from partwise.dynamics.obstruction import Obstruction
 from partwise.dynamics.sparse_transformer import SparseTransformer
-from partwise.methods.model import ContinuousActionSettings, ObjectModel, Signature
+from partwise.methods.model import ObjectModel
 from partwise.methods.ncs.control import Control
+from partwise.methods.ncs.graph import learn_graph
 from partwise.methods.ncs.recording import Recording
+from partwise.methods.signature import ContinuousActionSettings, Signature
+from partwise.methods.slots import slot_stage
 from partwise.perception.action_frame import ActionFrame
 from partwise.perception.entities import TYPE_SIZE, Entities
 from partwise.perception.motion_slots import MotionSlots
@@ -151,53 +151,32 @@ class Ncs(ObjectModel):
         def obstruction_loss(rng: np.random.Generator) -> Loss:
             return self.obstruction.teach(recording.moves, recording.encoded().state.cpu().numpy(), recording.present)
 
+        def dynamics_loss(rng: np.random.Generator) -> Loss:
+            return recording.dynamics_loss(self.dynamics, 2 * settings.batch_size)
+
+        entity_loss = partial(recording.entity_loss, settings.batch_size)
         descend = partial(GradientStage, learning_rate=settings.learning_rate, weight_decay=0.05, max_gradient_norm=2.0)
         return [
-            GradientStage(
-                "slots",
-                self.perception,
-                partial(self.perception.teach, [episode.frames for episode in episodes]),
-                settings.slot_steps,
-                settings.slot_learning_rate,
-                weight_decay=0.01,
-                max_gradient_norm=2.0,
-                share=5,
-            ),
+            slot_stage(self.perception, episodes, settings.slot_steps, settings.slot_learning_rate, share=5),
             FitStage("moves", fit_picks, share=1.5),
-            descend(
-                "entities", self.entities, partial(recording.entity_loss, settings.batch_size), settings.entity_steps
-            ),
+            descend("entities", self.entities, entity_loss, settings.entity_steps),
             descend("obstruction", self.obstruction, obstruction_loss, settings.obstruction_steps, share=0.1),
             FitStage("graph", partial(self._fit_graph, recording)),
-            descend(
-                "dynamics",
-                self.dynamics,
-                lambda _: recording.dynamics_loss(self.dynamics, 2 * settings.batch_size),
-                settings.dynamics_steps,
-            ),
+            descend("dynamics", self.dynamics, dynamics_loss, settings.dynamics_steps),
         ]
 
     @torch.no_grad()
     def _fit_graph(self, recording: Recording) -> None:
+        """Also all else that is fitted once types and states are final."""
         settings, entities, moves = self.settings, recording.encoded(), recording.moves
-        states, present, steps = entities.state.cpu().numpy(), recording.present, recording.tracks.step_frames
+        states = entities.state.cpu().numpy()
         self.entities.calibrate(moves.ends(entities.appearance).cpu().numpy())
         self.frame.fit_states(moves.actions, moves.ends(states)[:, 1], moves.ends(recording.positions)[:, 1])
-        if not settings.clean_graph:
-            moves = isolate(steps, recording.actions, states, present, least=None)
-
-        ends, masks = moves.ends(states), moves.ends(recording.masks) / np.float32(255)
-        if settings.nodes_from == "masks":
-            nodes = nodes_by_mask(np.concatenate(masks), settings.nodes)
-        else:
-            nodes = nodes_by_state(np.concatenate(ends), settings.nodes, merge=settings.clean_graph)
-        # Number the nodes as one reads the picture.
-        across, down = by_group(np.mean, np.concatenate(moves.ends(recording.positions)), nodes, nodes.max() + 1).T
-        nodes = np.lexsort((across, np.round(down / recording.width))).argsort()[nodes]
-        on_top = self.obstruction.holds(ends[:, :, None] - states[moves.frames]) & present[moves.frames]
-        on_top[np.arange(len(moves)), :, moves.slot] = False
-        graph = fit_graph(nodes.reshape(-1, 2), ends, masks, ~on_top.any(-1), moves.actions, settings.clean_graph)
+        graph = learn_graph(
+            recording, states, self.obstruction, settings.nodes, settings.nodes_from, settings.clean_graph
+        )
         self.stored_graph.arrays = graph.arrays()
-        say(f"{len(moves):,} moves make a graph of {len(graph.states)} nodes and {(graph.counts > 0).sum():,} edges")
+        say(f"the transition graph has {len(graph.states)} nodes and {np.count_nonzero(graph.counts):,} edges")
         if settings.planner == "monolithic":
-            self.scene_graph.arrays = scene_graph(graph.bind(states), present, steps, recording.actions)
+            steps = recording.tracks.step_frames
+            self.scene_graph.arrays = scene_graph(graph.bind(states), recording.present, steps, recording.actions)
