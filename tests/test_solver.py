@@ -9,6 +9,7 @@ from partwise.control.constraints import Scene, align_by_type
 from partwise.control.rearranger import Goal, Rearranger
 from partwise.control.solver import ConstraintSolver, Remedies
 from partwise.core.actions import ActionRange
+from partwise.core.fitting import rarity
 from partwise.core.moves import isolate
 from partwise.dynamics.graph_fitting import fit_graph, nodes_by_mask, nodes_by_state
 
@@ -122,6 +123,12 @@ def test_isolating_drops_steps_that_move_nothing_or_several_things():
     given = np.c_[:4, 1:5], np.arange(4), states, np.ones((5, 2), bool)
     clean = isolate(*given, least=0.5)
     assert (clean.actions.tolist(), clean.slot.tolist(), len(isolate(*given, least=None))) == ([1, 3], [1, 0], 4)
+
+
+def test_rare_picks_are_drawn_about_as_often_as_common_ones(rng):
+    levels = rng.choice(3, 3000, p=[0.6, 0.33, 0.07])
+    weights = rarity(np.c_[rng.random(3000), levels])
+    np.testing.assert_allclose(np.bincount(levels, weights) / weights.sum(), 1 / 3, atol=0.04)
 
 
 def test_masks_cluster_by_their_overlap(rng):

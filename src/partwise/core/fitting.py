@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 REFITS, ROUNDS = 10, 20
+BINS, RAREST = 4, 10
 
 
 def robust_fit(inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -38,6 +39,15 @@ def k_means(
         clusters = np.unique(distance(points, centres).argmin(1), return_inverse=True)[1]
         centres = by_group(np.mean, points, clusters, clusters.max() + 1)
     return clusters
+
+
+def rarity(points: np.ndarray) -> np.ndarray:
+    """points [N,F] -> [N], from 1 to RAREST: how few others have about the same value, on the axis where fewest do."""
+    weights = np.ones(len(points))
+    for values in points.T:
+        bins = np.digitize(values, np.linspace(*np.quantile(values, [0.005, 0.995]), BINS + 1)[1:-1])
+        weights = np.maximum(weights, np.bincount(bins).max() / np.bincount(bins)[bins])
+    return weights.clip(max=RAREST)
 
 
 def by_group(summary: Callable[..., np.ndarray], values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:

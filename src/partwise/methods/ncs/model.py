@@ -57,6 +57,7 @@ class NcsSettings(ContinuousActionSettings, Remedies):
     obstruction_steps: int = setting(500, "Gradient steps for learning what is in the way of a move.")
     dynamics_steps: int = setting(1200, "Gradient steps for the transformer that predicts.")
     slot_learning_rate: float = setting(8e-3, "Adam's peak learning rate for the slots.")
+    entity_learning_rate: float = setting(1e-2, "Adam's peak learning rate for types and states.")
     learning_rate: float = setting(4e-3, "Adam's peak learning rate for the other parts.")
     batch_size: int = setting(64, "Transitions in each step of the entities; the dynamics takes twice that.", least=2)
     tracked_frames: int = setting(30_000, "The most frames that are learned from after the slots.", least=2)
@@ -154,12 +155,12 @@ class Ncs(ObjectModel):
         def dynamics_loss(rng: np.random.Generator) -> Loss:
             return recording.dynamics_loss(self.dynamics, 2 * settings.batch_size)
 
-        entity_loss = partial(recording.entity_loss, settings.batch_size)
+        entity_loss, entity_rate = partial(recording.entity_loss, settings.batch_size), settings.entity_learning_rate
         descend = partial(GradientStage, learning_rate=settings.learning_rate, weight_decay=0.05, max_gradient_norm=2.0)
         return [
             slot_stage(self.perception, episodes, settings.slot_steps, settings.slot_learning_rate, share=5),
             FitStage("moves", fit_picks, share=1.5),
-            descend("entities", self.entities, entity_loss, settings.entity_steps),
+            descend("entities", self.entities, entity_loss, settings.entity_steps, learning_rate=entity_rate),
             descend("obstruction", self.obstruction, obstruction_loss, settings.obstruction_steps, share=0.1),
             FitStage("graph", partial(self._fit_graph, recording)),
             descend("dynamics", self.dynamics, dynamics_loss, settings.dynamics_steps),

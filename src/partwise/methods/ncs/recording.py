@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from partwise.core.errors import DataError
+from partwise.core.fitting import rarity
 from partwise.core.graph import MASK_SIDE
 from partwise.core.layers import device_of
 from partwise.core.moves import Moves, isolate
@@ -97,9 +98,11 @@ class Recording:
     def entity_loss(self, batch_size: int, rng: np.random.Generator) -> Loss:
         pairs, picks = self._partly_degraded(rng), self._later_picks()[self.moves.frames]
         moved = functional.one_hot(torch.from_numpy(self.moves.slot), pairs.slots).bool().to(self.device)
+        # Picks at the top of a tall tower are few, and would be taken for outliers if they were drawn no more often.
+        chances = rarity(self.moves.actions[:, : self.frame.axes]).cumsum()
 
         def loss(rng: np.random.Generator) -> dict[str, Tensor]:
-            drawn = torch.from_numpy(rng.integers(len(pairs), size=batch_size)).to(self.device)
+            drawn = torch.from_numpy(np.searchsorted(chances, chances[-1] * rng.random(batch_size))).to(self.device)
             return self.entities.loss(pairs[drawn], self.frame.width, moved[drawn], picks[drawn], rng)
 
         return loss
