@@ -7,6 +7,7 @@ from recordings import cubes, redrawn, table
 
 import partwise
 from partwise.api import METHODS
+from partwise.parts import ContinuousActionSettings
 
 
 def scores(model, episodes, name):
@@ -59,12 +60,15 @@ def test_without_slot_extraction_howm_fails(play, unseen, tmp_path):
 
 
 @pytest.mark.parametrize(("method", "preset"), [(method, preset) for method in METHODS for preset in METHODS[method]])
-def test_every_preset_trains_loads_and_is_reported(model, play, tmp_path, method, preset):
-    defaults = vars(METHODS[method][preset])
+def test_every_preset_trains_loads_and_is_reported(request, tmp_path, monkeypatch, method, preset):
+    monkeypatch.setattr("partwise.report.exhibits.HARDEST_TRIES", 1)
+    defaults, vectors = vars(METHODS[method][preset]), isinstance(METHODS[method][preset], ContinuousActionSettings)
+    model, play = map(request.getfixturevalue, ("ncs", "picks") if vectors else ("model", "play"))
     small = {name: 3 for name in defaults if name.endswith(("steps", "batch_size"))}
     if defaults.get("perception") == "motion-slots":
         small |= {"init": model.run.folder, "slot_steps": 0}
-    trained = partwise.train(method, play[:60], out=tmp_path, preset=preset, **small)
+    trained = partwise.train(method, play[: 20 if vectors else 60], out=tmp_path, preset=preset, **small)
     assert same_weights(partwise.load(tmp_path), trained)
-    assert 0 < partwise.evaluate(trained, episodes=12, goals=0)["figures"]["mrr@5"]["model"] <= 1
+    figures = partwise.evaluate(trained, episodes=12, goals=int(vectors))["figures"]
+    assert 0 < figures["mrr@5"]["model"] <= 1 if trained.can("imagine") else "goals_reached" in figures
     assert f"preset {preset}" in partwise.write_report(tmp_path).read_text(encoding="utf-8")
