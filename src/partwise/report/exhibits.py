@@ -115,8 +115,8 @@ def hardest_episodes(model: Any, trial: Trial) -> Exhibit | None:
                 break
     tasks = ", ".join(f"{key}={value}" for key, value in hardest.items())
     endings = [
-        f"The first {kind}: {_ending(first[reached])}." if reached in first else f"None of {HARDEST_TRIES} was {kind}."
-        for reached, kind in ((True, "solved"), (False, "failed"))
+        f"The first that {kind}: {_ending(first[reached])}." if reached in first else f"None of {HARDEST_TRIES} {kind}."
+        for reached, kind in ((True, "was solved"), (False, "failed"))
     ]
     animations = [_animation(first[reached]) for reached in (True, False) if reached in first]
     return Exhibit("Solved and failed episodes", " ".join([f"With {tasks}.", *endings]), animations)
