@@ -10,6 +10,17 @@ import partwise
 from partwise.cli.main import main
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """MuJoCo's worlds need a system library on a machine without a display."""
+    try:
+        return (yield)
+    except partwise.PartwiseError as error:
+        if "cannot render here" in str(error):
+            pytest.skip(str(error))
+        raise
+
+
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)

@@ -179,6 +179,7 @@ def test_a_grey_goal_is_said_to_be_ambiguous(ncs, capsys):
 
 
 def test_a_world_with_other_actions_is_refused(ncs, refused):
+    gymnasium.make(STACK).close()  # skips where MuJoCo cannot render
     assert "actions of 4 numbers, not 6" in refused("plan", ncs.run.folder, "--env", STACK, "--out", "plan.gif")
 
 

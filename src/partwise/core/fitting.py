@@ -45,7 +45,8 @@ def rarity(points: np.ndarray) -> np.ndarray:
     """points [N,F] -> [N], from 1 to RAREST: how few others have about the same value, on the axis where fewest do."""
     weights = np.ones(len(points))
     for values in points.T:
-        bins = np.digitize(values, np.linspace(*np.quantile(values, [0.005, 0.995]), BINS + 1)[1:-1])
+        least, greatest = np.quantile(values, [0.005, 0.995])
+        bins = np.digitize(values, np.linspace(least, greatest, BINS + 1)[1:-1])
         weights = np.maximum(weights, np.bincount(bins).max() / np.bincount(bins)[bins])
     return weights.clip(max=RAREST)
 
