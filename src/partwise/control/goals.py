@@ -15,6 +15,11 @@ SAME_PLACE = 0.45
 """States that are closer than this, in typical moves, count as one."""
 
 
+def require_one_aim(goal: object, cost: Cost | None) -> None:
+    if (goal is None) == (cost is None):
+        raise SettingsError("give either a goal picture or a cost")
+
+
 def costs_of(cost: Cost, objects: Objects) -> Tensor:
     """[B]: a copy of what a caller's cost gives, once it is known to be usable."""
     costs = torch.as_tensor(cost(objects), dtype=torch.float32, device=objects.state.device).clone()

@@ -45,8 +45,7 @@ class TransitionGraph:
 
     def bind_masks(self, masks: np.ndarray) -> np.ndarray:
         """[K,MASK_SIDE,MASK_SIDE] -> [K]: the node whose mask is nearest by cosine."""
-        ours = self.masks.reshape(len(self.masks), -1)
-        return (masks.reshape(-1, ours.shape[1]) @ ours.T / np.linalg.norm(ours, axis=1).clip(1e-6)).argmax(1)
+        return nearest_by_cosine(masks.reshape(-1, self.masks[0].size), self.masks.reshape(len(self.masks), -1))
 
     def covers(self, states: np.ndarray) -> np.ndarray:
         """[K,S] -> [K]: whether an entity was ever moved to or from about there."""
@@ -62,6 +61,11 @@ class TransitionGraph:
         seen, lengths = self.counts > 0, cdist(self.states, self.states)
         longest = np.quantile(lengths[seen], 0.999, method="lower") if seen.any() else 0
         return seen | (np.outer(seen.any(1), seen.any(0)) & (lengths <= longest + SAME_PLACE / 2))
+
+
+def nearest_by_cosine(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """points [N,F], centres [M,F] -> [N]."""
+    return (points @ centres.T / np.linalg.norm(centres, axis=1).clip(1e-6)).argmax(1)
 
 
 def first_hops(edges: np.ndarray, start: int, stops: Iterable[int]) -> np.ndarray:

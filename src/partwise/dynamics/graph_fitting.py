@@ -5,7 +5,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 from partwise.core.fitting import by_group, k_means, robust_fit
-from partwise.core.graph import SAME_PLACE, TransitionGraph
+from partwise.core.graph import SAME_PLACE, TransitionGraph, nearest_by_cosine
 
 CLUSTERED_MASKS = 4000
 FEW = 5
@@ -27,7 +27,7 @@ def nodes_by_mask(masks: np.ndarray, count: int) -> np.ndarray:
     sample = flat[rng.permutation(len(flat))[:CLUSTERED_MASKS]]
     clusters = k_means(sample, count, rng, _one_minus_iou)
     centres = by_group(np.mean, sample, clusters, clusters.max() + 1)
-    return np.unique((flat @ centres.T / np.linalg.norm(centres, axis=1).clip(1e-6)).argmax(1), return_inverse=True)[1]
+    return np.unique(nearest_by_cosine(flat, centres), return_inverse=True)[1]
 
 
 def _one_minus_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -34,9 +34,9 @@ def aligned_losses(outcomes: Sequence[Outcome], tracks: Objects, start: Tensor) 
 
 def _motion_losses(motions: Sequence[Motion], observed: Tensor, moved: Tensor, valid: Tensor) -> dict[str, Tensor]:
     moves, shift = (torch.stack([getattr(motion, name) for motion in motions], dim=1) for name in ("moves", "shift"))
+    surprise = functional.binary_cross_entropy_with_logits(moves, moved.float(), reduction="none")
     losses = {
-        "moves": 4
-        * masked_mean(functional.binary_cross_entropy_with_logits(moves, moved.float(), reduction="none"), valid),
+        "moves": 4 * masked_mean(surprise, valid),
         "shift": masked_mean((shift - observed).abs().sum(-1), moved),
     }
     if acted := [motion.acted for motion in motions if motion.acted is not None]:

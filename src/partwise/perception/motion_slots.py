@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from partwise.core.layers import mlp, pixel_grid
+from partwise.core.layers import fill, mlp, pixel_grid
 from partwise.core.objects import Objects
 from partwise.core.protocols import Loss
 from partwise.perception.appearance import APPEARANCE_SIZE, describe
@@ -66,9 +66,7 @@ class MotionSlots(nn.Module):
     def teach(self, clips: Sequence[np.ndarray], rng: np.random.Generator) -> Loss:
         teacher = MotionTeacher.study(clips, rng, 4 * ENOUGH if self.lifted else ENOUGH)
         crowding = teacher.crowding(clips, rng) if self.lifted else OVERLAPPING
-        self.size.copy_(torch.tensor(teacher.size))
-        self.object_side.fill_(teacher.object_side)
-        self.reach.fill_(teacher.reach)
+        fill(self, size=teacher.size, object_side=teacher.object_side, reach=teacher.reach)
 
         def loss(rng: np.random.Generator) -> dict[str, Tensor]:
             scenes = teacher.scenes(BATCH, rng, crowding)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from partwise.control.agent import Agent
-from partwise.control.goals import Cost, picture_cost
+from partwise.control.goals import Cost, picture_cost, require_one_aim
 from partwise.control.plans import Plan
 from partwise.control.search import BeamSearch, Mistake
 from partwise.core.errors import DataError, SettingsError
@@ -133,8 +133,7 @@ class Howm(ObjectModel):
         return self._encode(self._frames(as_frame(frame)[None]))[0]
 
     def _plan(self, frame: Any, scene: Objects, goal: Any, cost: Cost | None, mistakes: Sequence[Mistake] = ()) -> Plan:
-        if (goal is None) == (cost is None):
-            raise SettingsError("give either a goal picture or a cost")
+        require_one_aim(goal, cost)
         cost, missing = (cost, 0) if cost is not None else self._picture_cost(scene, self._scene(goal))
         actions = torch.from_numpy(self._addressing(scene)).to(self.device)
         plan = self.planner(self.simulator(as_frame(frame).shape[:2]), scene, actions, cost, mistakes)

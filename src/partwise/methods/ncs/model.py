@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from partwise.control.goals import Cost
+from partwise.control.goals import Cost, require_one_aim
 from partwise.control.monolithic import scene_graph
 from partwise.control.plans import Plan
 from partwise.control.rearranger import Rearranger
@@ -127,8 +127,7 @@ class Ncs(ObjectModel):
 
     def plan(self, frame: Any, goal: Any = None, *, cost: Cost | None = None) -> Plan:
         """Actions that lead from `frame` to the picture `goal`, or to the least `cost` that sampling finds."""
-        if (goal is None) == (cost is None):
-            raise SettingsError("give either a goal picture or a cost")
+        require_one_aim(goal, cost)
         return Control(self).plan(frame, goal) if cost is None else Control(self).descend(frame, cost)
 
     def agent(self, seed: int = 0) -> Rearranger:
