@@ -71,6 +71,12 @@ def test_actions_may_be_drop_points_in_a_robots_own_units(ncs, picks, tmp_path):
     assert info["is_success"]
 
 
+def test_a_recording_of_one_object_teaches_it_to_arrange_several(ncs, tmp_path):
+    alone, steps = partwise.collect(BLOCKS, 150, 4, env_kwargs={"objects": 1}), {"obstruction_steps": 5}
+    model = partwise.train("ncs", alone, tmp_path, init=ncs.run.folder, **INHERITED | steps)
+    assert fractional_success(model, BLOCKS, 5, objects=3) > 0.8
+
+
 def test_a_type_stays_and_a_state_changes_when_an_object_moves(ncs):
     found = ncs.perceive(
         [

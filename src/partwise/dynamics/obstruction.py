@@ -33,7 +33,7 @@ class Obstruction(nn.Module):
         near[near] = (self.log_ratio(encoded)[:, 0] < RARE).cpu().numpy()
         return near
 
-    def teach(self, moves: Moves, states: np.ndarray, present: np.ndarray) -> Loss:
+    def teach(self, moves: Moves, states: np.ndarray, present: np.ndarray) -> Loss | None:
         """From the moves in states [F,K,S]: tell the bystanders of a mover from those of other places."""
         scenes, ends, rng = states[moves.frames], moves.ends(states), np.random.default_rng(0)
         there = present[moves.frames].all(1)
@@ -45,6 +45,8 @@ class Obstruction(nn.Module):
             places = scenes[np.arange(len(moves)), :, anyone]
             chance.append(_near(scenes - places[:, :, None], there & (np.arange(states.shape[1]) != anyone[:, None])))
         offsets = np.concatenate([real, *chance])
+        if len(offsets) == len(real):  # nothing is ever near anything else, so there is no contrast to learn
+            return None
         encoded = encode_offsets(torch.from_numpy(offsets).to(device_of(self)))
         # Each kind is drawn equally often, and then weighs as much as it occurs.
         weight = (len(offsets) - len(real)) / len(chance) / max(len(real), 1)

@@ -148,7 +148,7 @@ class Ncs(ObjectModel):
                     "camera; give entity_steps, with a new --out"
                 )
 
-        def obstruction_loss(rng: np.random.Generator) -> Loss:
+        def obstruction_loss(rng: np.random.Generator) -> Loss | None:
             return self.obstruction.teach(recording.moves, recording.encoded().state.cpu().numpy(), recording.present)
 
         def dynamics_loss(rng: np.random.Generator) -> Loss:
