@@ -10,6 +10,8 @@ WORLDS = {
     "partwise/BlockStack-v0": "partwise.worlds.simulated.block_stack:BlockStack",
     "partwise/PushBlocks-v0": "partwise.worlds.simulated.pushing:PushBlocks",
     "partwise/PushMeshes-v0": "partwise.worlds.simulated.pushing:PushMeshes",
+    "partwise/Breakout-v0": "partwise.worlds.breakout:Breakout",
+    "partwise/Warehouse-v0": "partwise.worlds.warehouse:Warehouse",
 }
 
 for _name, _entry_point in WORLDS.items():

@@ -1,0 +1,107 @@
+"""Breakout's own engine as a game to search: the ceiling for a planner, and the true chances of a bounce."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from partwise.core.compiled import implements, tight
+from partwise.core.games import ABSENT, Outcomes, Steering, advance, steer, touching
+from partwise.worlds.breakout.engine import (
+    BALLS,
+    BRICK_WIDTH,
+    BRICKS_LEFT_EDGE,
+    PACES,
+    PADDLE,
+    PADDLE_HEIGHT,
+    PADDLE_WIDTH,
+    REDRAW_CHANCE,
+    SLIP_CHANCE,
+    WALL,
+    Layout,
+    brick_at,
+    slide,
+    tick,
+)
+
+NOWHERE, FASTEST = -100, 2
+TARGET_PLACES = 3
+"""Evenly spread, they stand for all those to which a random target may move."""
+
+
+@tight
+def _add(outcomes: Outcomes, count: int, chance: float, reward: int) -> int:
+    """Keep the rest at `count`, or add its chance to an earlier one that is the same."""
+    for earlier in range(count):
+        same = True
+        for place in range(outcomes.rests.shape[1]):
+            same &= outcomes.rests[earlier, place] == outcomes.rests[count, place]
+        if same:
+            outcomes.chances[earlier] += chance
+            return count
+    outcomes.chances[count], outcomes.rewards[count] = chance, reward
+    return count + 1
+
+
+@implements(advance, Layout)
+@tight
+def true_advance(game: Layout, rest: np.ndarray, pose: int, action: int, outcomes: Outcomes) -> int:
+    count, by_chance, hit = 0, 0, False
+    for draws in range(4**game.balls):
+        redraws = (draws % 4 - 1, draws // 4 % 4 - 1, draws // 16 - 1)
+        drawn = (redraws[0] >= 0) | (redraws[1] >= 0) << 1 | (redraws[2] >= 0) << 2
+        place = 0
+        while not drawn & ~by_chance and (place == 0 or (hit and game.relocates and place < TARGET_PLACES)):
+            state, chance = outcomes.rests[count], 1.0
+            for index in range(len(rest)):
+                state[index] = rest[index]
+            state[PADDLE] = NOWHERE if pose == ABSENT else WALL + pose
+            reward, hit, by_chance = tick(game, state, redraws)
+            state[PADDLE], place = NOWHERE, place + 1
+            for ball in range(game.balls):
+                if by_chance >> ball & 1:
+                    chance *= REDRAW_CHANCE / len(PACES) if redraws[ball] >= 0 else 1 - REDRAW_CHANCE
+            if hit and game.relocates:
+                room, chance = game.width - 2 * WALL - game.columns * BRICK_WIDTH, chance / TARGET_PLACES
+                state[BRICKS_LEFT_EDGE] = WALL + room * (2 * place - 1) // (2 * TARGET_PLACES)
+                if brick_at(game, state, state[BALLS], state[BALLS + 1]) >= 0:
+                    state[BRICKS_LEFT_EDGE] = rest[BRICKS_LEFT_EDGE]
+            count = _add(outcomes, count, chance, reward)
+        if not by_chance:
+            break
+    return count
+
+
+@implements(steer, Layout)
+@tight
+def _steer(game: Layout, rest: np.ndarray, pose: int, action: int, outcomes: Outcomes) -> int:
+    for slips in range(2):
+        outcomes.poses[slips] = slide(game, WALL + pose, action, slips == 1) - WALL
+        outcomes.chances[slips], outcomes.rewards[slips] = SLIP_CHANCE if slips else 1 - SLIP_CHANCE, 0
+    return 2
+
+
+@implements(touching, Layout)
+@tight
+def _touching(game: Layout, rest: np.ndarray, near: np.ndarray) -> None:
+    for at in range(BALLS, BALLS + 4 * game.balls, 4):
+        if rest[at + 3] and -FASTEST <= rest[at + 1] - game.paddle_y < PADDLE_HEIGHT + FASTEST:
+            near[max(rest[at] - WALL - PADDLE_WIDTH - FASTEST + 1, 0) : rest[at] - WALL + FASTEST + 1] = True
+
+
+class TrueSituation(NamedTuple):
+    game: Layout
+    steering: Steering
+
+    @staticmethod
+    def of(layout: Layout) -> "TrueSituation":
+        count, outcomes = layout.width - 2 * WALL - PADDLE_WIDTH + 1, Outcomes.room(1)
+        poses, chances = np.zeros((count + 1, 3, 2), np.int32), np.zeros((count + 1, 3, 2), np.float32)
+        for pose, action in np.ndindex(count, 3):
+            _steer(layout, outcomes.rests[0], pose, action, outcomes)
+            poses[pose, action], chances[pose, action] = outcomes.poses[:2], outcomes.chances[:2]
+        return TrueSituation(layout, Steering(poses, chances, np.zeros((count + 1, 3), np.float32), True))
+
+    def locate(self, state: np.ndarray) -> tuple[np.ndarray, int]:
+        rest = state.copy()
+        rest[PADDLE] = NOWHERE
+        return rest, int(state[PADDLE]) - WALL
