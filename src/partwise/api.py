@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, is_dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from partwise.core.settings import configure, require_number
 from partwise.core.version import VERSION
 from partwise.data.episodes import Episodes
 from partwise.data.load import load_episodes
-from partwise.methods import bc, cswm, flat, howm, iql, kinet, ncs
+from partwise.methods import bc, cswm, flat, howm, iql, kinet, ncs, schema
 from partwise.methods.model import Model
 from partwise.methods.signature import Signature
 from partwise.training.devices import pick_device
@@ -25,14 +26,15 @@ from partwise.training.resume import continued
 from partwise.training.runs import Checkpoint, Run
 from partwise.training.stages import GradientStage, Stage
 from partwise.training.trainer import Callback, Trainer
-from partwise.worlds.collect import EPISODES, collect
-from partwise.worlds.make import World, names_a_world
+from partwise.worlds.collect import EPISODES, STEPS, collect
+from partwise.worlds.make import World, make_visual_world, names_a_world
 
 METHODS: dict[str, Mapping[str, Any]] = {
     "howm": howm.PRESETS,
     "cswm": cswm.PRESETS,
     "ncs": ncs.PRESETS,
     "kinet": kinet.PRESETS,
+    "schema": schema.PRESETS,
     "forw": flat.FORW,
     "forw-inv": flat.FORW_INV,
     "cfm": flat.CFM,
@@ -78,17 +80,21 @@ def train(
     seed = require_number("seed", seed, least=0)
     minutes = None if minutes is None else require_number("minutes", minutes, float, least=0.001)
     if names_a_world(data):
-        episodes = collect(data, getattr(settings, "collects", EPISODES), seed=seed, env_kwargs=env_kwargs)
+        env_kwargs = {**(env_kwargs or {}), **getattr(settings, "world_kwargs", {})}
+        size = getattr(settings, "collects", EPISODES), getattr(settings, "collects_steps", STEPS)
+        episodes = collect(data, *size, seed, env_kwargs)
     else:
         episodes = as_episodes(data, env_kwargs)
     training, held_out = hold_out(episodes)
-    training = training.without_truth()
+    training = training if "oracle" in preset else training.without_truth()
     signature = settings.signature(training)
 
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.default_generator.manual_seed(seed % 2**63)
         model = settings.build(signature).to(where)
         stages = model.stages(training)
+        if names_a_world(data):
+            stages += model.practice(partial(make_visual_world, data, env_kwargs))
         config = {
             "version": VERSION,
             "method": method,
@@ -108,6 +114,8 @@ def train(
                     held_out.save(run.held_out_folder)
                 Trainer(model, run, opened, callback).train(stages)
     model.run = run
+    if warning := model.warning():
+        say(warning)
     return model.eval()
 
 
@@ -182,7 +190,8 @@ def _inherit(model: Model, config: dict[str, Any]) -> dict[str, torch.nn.Module]
     weights, taken = parent.weights(), {}
     for name, part in model.named_children():
         theirs = {key.removeprefix(f"{name}."): value for key, value in weights.items() if key.startswith(f"{name}.")}
-        if theirs and {k: v.shape for k, v in theirs.items()} == {k: v.shape for k, v in part.state_dict().items()}:
+        fits = {k: v.shape for k, v in theirs.items()} == {k: v.shape for k, v in part.state_dict().items()}
+        if theirs and (fits or getattr(part, "carries_over", False)):
             part.load_state_dict(theirs)
             taken[name] = part
     if not taken:

@@ -1,6 +1,6 @@
 """The backward pass that looks for the most reward: in every moment reached, clamp the action that expects most."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class Tastes(NamedTuple):
     """The worth of a step whose outcome the rules do not know."""
     beyond: float = -0.1
     """The worth of a moment that the forward pass did not get past."""
+    hope: float = 0.8
     tremble: float = 0.01
     """The chance, assumed, that an action is replaced by any other. It makes plans keep a margin."""
 
@@ -133,9 +134,12 @@ def backward_pass(graph: Graph, steering: Steering, tastes: Tastes) -> np.ndarra
 class ExpectedReward:
     """An action for every moment of a graph."""
 
-    def __init__(self, graph: Graph, steering: Steering, tastes: Tastes) -> None:
-        self.graph, self.steering, self.tastes = graph, steering, tastes
-        self.values = backward_pass(graph, steering, tastes)
+    def __init__(self, graph: Graph, steering: Steering, earlier: Any, tastes: Tastes) -> None:
+        usual = earlier.usual if earlier else 0.0
+        self.graph, self.steering = graph, steering
+        self.tastes = tastes._replace(beyond=tastes.beyond + tastes.hope * usual)
+        self.values = backward_pass(graph, steering, self.tastes)
+        self.usual = usual + 0.3 * (min(max(self.values[0, graph.status[0] >= FREE].max(), 0), 2) - usual)
 
     def actions(self, node: int, pose: int) -> np.ndarray:
         """Those that are as good as the best."""

@@ -6,10 +6,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from partwise.control.reachability import FREE, Graph, Reach, forward_pass, slot_of
+from partwise.control.reachability import FREE, NODES, Graph, Reach, forward_pass, slot_of
 from partwise.core.games import Situation, Steering
 
-LEAST_STEPS_OF_WORK = 3
+SCOUTING_WORK = 600
+LEAST_SAVED, MOST_SAVED = 3, 120
+"""Steps whose share of the work one search may spend."""
+
 UNLIKELY = 0.03
 """The forward pass has spent little on a line of events that was this improbable."""
 
@@ -21,46 +24,66 @@ class Choices(Protocol):
 
 @dataclass(frozen=True)
 class Planner:
-    backward: Callable[[Graph, Steering], Choices]
+    backward: Callable[[Graph, Steering, Any], Choices]
+    """Also given what it returned for the last search, or None."""
     reach: Reach
     work: int
     """Steps of the game to imagine for each real one, on average."""
-    patience: int
-    """Steps for which a plan is followed."""
+
+
+@dataclass
+class _Plan:
+    situation: Situation
+    graph: Graph
+    choices: Choices
+    lasts: int
+    age: int = 0
 
 
 class GamePlayer:
-    """`situate` makes the game to search from an observation."""
+    """Saves its work for when a choice is near. `situate` makes the game to search from an observation."""
 
     def __init__(self, situate: Callable[[Any], Situation], planner: Planner, rng: np.random.Generator) -> None:
         self.situate, self.planner, self.rng = situate, planner, rng
-        self.plan: tuple[Situation, Graph, Choices] | None = None
-        self.age = planner.patience
+        self.plan: _Plan | None = None
+        self.searched: Choices | None = None
+        self.saved = MOST_SAVED // 4
 
     def act(self, observation: Any) -> int:
-        allowed = self._allowed(observation) if self.age < self.planner.patience else ()
-        if not len(allowed):
-            allowed = self._plan(observation)
-        self.age += 1
-        return int(allowed[self.rng.integers(len(allowed))])
+        if self.plan is None or not len(allowed := self._allowed(self.plan, observation)):
+            self.plan = self._search(observation)
+            allowed = self._allowed(self.plan, observation)
+        self.plan.age, self.saved = self.plan.age + 1, min(self.saved + 1, MOST_SAVED)
+        return int(self.rng.choice(allowed if len(allowed) else self.plan.situation.steering.rewards.shape[1]))
 
-    def _allowed(self, observation: Any) -> Any:
-        assert self.plan is not None
-        situation, graph, choices = self.plan
-        if (found := situation.locate(observation)) is None:
+    def _allowed(self, plan: _Plan, observation: Any) -> Any:
+        if plan.age >= plan.lasts or (found := plan.situation.locate(observation)) is None:
             return ()
-        node, pose = graph.table[slot_of(graph, found[0])], found[1]
-        if node < 0 or graph.status[node, pose] < FREE:
+        node, pose = plan.graph.table[slot_of(plan.graph, found[0])], found[1]
+        if node < 0 or plan.graph.status[node, pose] < FREE:
             return ()
-        likely = graph.weight[node] >= UNLIKELY * self.planner.reach.fade**self.age
-        return choices.actions(int(node), pose) if likely else ()
+        likely = plan.graph.weight[node] >= UNLIKELY * self.planner.reach.fade**plan.age
+        return plan.choices.actions(int(node), pose) if likely else ()
 
-    def _plan(self, observation: Any) -> Any:
-        """The work is in proportion to the steps since the last search, so surprises cannot make play much slower."""
-        situation, work = self.situate(observation), self.planner.work * max(self.age, LEAST_STEPS_OF_WORK)
-        found = situation.locate(observation)
+    def _search(self, observation: Any) -> _Plan:
+        situation, planner = self.situate(observation), self.planner
+        game, steering, found = situation.game, situation.steering, situation.locate(observation)
         assert found is not None
-        graph = forward_pass(situation.game, situation.steering, *found, work, self.planner.reach)
-        self.plan, self.age = (situation, graph, self.planner.backward(graph, situation.steering)), 0
-        allowed = self._allowed(observation)
-        return allowed if len(allowed) else range(situation.steering.rewards.shape[1])
+        graph = forward_pass(game, steering, *found, SCOUTING_WORK, planner.reach._replace(optimistic=True))
+        calm = _steps_to_contact(graph)
+        if calm > steering.crossing + MARGIN:
+            choices = planner.backward(graph, steering, self.searched)
+            return _Plan(situation, graph, choices, calm - steering.crossing - MARGIN // 2)
+        work, self.saved = planner.work * max(self.saved, LEAST_SAVED), 0
+        graph = forward_pass(game, steering, *found, work, planner.reach)
+        self.searched = planner.backward(graph, steering, self.searched)
+        return _Plan(situation, graph, self.searched, calm + MARGIN)
+
+
+MARGIN = 8
+
+
+def _steps_to_contact(graph: Graph) -> int:
+    """Until the steered thing can first touch anything, or as far as the graph shows that it cannot."""
+    depth, touched = graph.depth[: graph.used[NODES]], graph.last_contact[: graph.used[NODES]] >= 0
+    return int(depth[touched].min() if touched.any() else depth.max())

@@ -16,6 +16,9 @@ from partwise.core.games import ABSENT, MOST_OUTCOMES, Outcomes, Steering, advan
 UNREACHED, DUE, FREE, TOUCHING = range(4)
 NODES, LINKS, CONTACTS, WORK = range(4)
 POSE, ACTION, REST_LINKS, REST_END, POSE_LINKS, POSE_END, EARLIER = range(7)
+LINGERING = 0.997
+"""What a step leaves of a message where the rest stays as it is, so that the steered thing looks all round."""
+
 MOST_STATES = 30_000_000
 """Nodes times poses, which bounds the memory."""
 
@@ -52,9 +55,9 @@ class Graph(NamedTuple):
 class Reach(NamedTuple):
     """How the forward pass spends its work."""
 
-    fade: float = 0.985
+    fade: float = 0.975
     """What a step leaves of a message."""
-    appetite: float = 0.5
+    appetite: float = 0.1
     """A reward r multiplies a message by exp(appetite × r), so that promising lines are followed further."""
     optimistic: bool = False
     """Let every pose accompany every node, as in a factor graph whose variables pass their messages apart."""
@@ -222,6 +225,7 @@ def _search(
         link = graph.last_link[node]
         while link >= 0:
             child, passed = np.int64(leads_to[link]), -message * chance[link] * reach.fade
+            passed = -message * chance[link] * LINGERING if child == node else passed
             passed *= math.exp(reach.appetite * reward[link]) if reward[link] else 1
             if passed > waiting[child] and _is_due(status[child], reach.optimistic):
                 waiting[child] = passed

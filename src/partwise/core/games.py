@@ -41,6 +41,8 @@ class Steering(NamedTuple):
     """[P,A] float32."""
     alone: bool
     """Whether the actions act on the steered thing alone."""
+    crossing: int
+    """The steps that it takes to get from one end of its range to the other."""
 
 
 def advance(game: Any, rest: np.ndarray, pose: int, action: int, outcomes: Outcomes) -> int:

@@ -54,6 +54,9 @@ def fill(module: nn.Module, **values: Any) -> None:
 class Arrays(nn.Module):
     """Named NumPy arrays that are saved with a model, though their sizes are only known once it is fitted."""
 
+    carries_over = False
+    """Whether a run that starts from another takes them over, whatever their sizes."""
+
     def __init__(self) -> None:
         super().__init__()
         self.arrays: dict[str, np.ndarray] = {}

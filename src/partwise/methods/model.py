@@ -1,6 +1,7 @@
 """What every method's model shares: the public calls, which take arrays and return `Objects` on the CPU."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -44,6 +45,21 @@ class Model(nn.Module, ABC):
     @abstractmethod
     def stages(self, episodes: Episodes) -> list[Stage]: ...
 
+    def practice(self, open_world: Callable[[], Any]) -> list[Stage]:
+        """The stages that follow when it is trained in a world, which it may then play in."""
+        return []
+
+    def facts(self) -> dict[str, str]:
+        """What it has to say of itself, beside the facts of its run."""
+        return {}
+
+    def warning(self) -> str | None:
+        """A plain statement, if training has shown that the method does not suit the data."""
+        return None
+
+    def require_view(self, frame_size: tuple[int, int]) -> None:
+        self.signature.require_same_view(frame_size)
+
     @property
     def device(self) -> torch.device:
         return device_of(self)
@@ -67,8 +83,24 @@ class Model(nn.Module, ABC):
                 "add [None] for the first and [..., None] for the second"
             )
         frames = as_clips([frames])[0]
-        self.signature.require_same_view(frames.shape[1:3])
+        self.require_view(frames.shape[1:3])
         return frames
+
+    def _actions(self, actions: Any, count: int, steps: int | None = None) -> Tensor:
+        given = as_array(actions, "actions")
+        table = np.stack(as_actions(given)) if given.ndim > 1 and given.size else np.empty(0)
+        if isinstance(known := self.signature.actions, ActionLayout):
+            fits, expected = (
+                table.ndim == 2 and table.dtype.kind == "i",
+                f"whole-number actions [{count},{steps or 'T'}]",
+            )
+        else:
+            fits, expected = table.shape[2:] == (known.size,), f"actions [{count},{steps or 'T'},{known.size}]"
+            table = table.astype(np.float32)
+        if not fits or len(table) != count or steps not in (None, table.shape[1]):
+            raise DataError(f"expected {expected} for these frames, found {list(given.shape)}")
+        known.require_known(table)
+        return torch.from_numpy(table).to(self.device)
 
 
 class WorldModel(Model):
@@ -122,22 +154,6 @@ class WorldModel(Model):
     @torch.no_grad()
     def _encode(self, frames: np.ndarray, masks: bool = False) -> Objects:
         return Objects.cat([self.see(batch, masks) for batch in in_batches([frames], self.device)])
-
-    def _actions(self, actions: Any, count: int, steps: int | None = None) -> Tensor:
-        given = as_array(actions, "actions")
-        table = np.stack(as_actions(given)) if given.ndim > 1 and given.size else np.empty(0)
-        if isinstance(known := self.signature.actions, ActionLayout):
-            fits, expected = (
-                table.ndim == 2 and table.dtype.kind == "i",
-                f"whole-number actions [{count},{steps or 'T'}]",
-            )
-        else:
-            fits, expected = table.shape[2:] == (known.size,), f"actions [{count},{steps or 'T'},{known.size}]"
-            table = table.astype(np.float32)
-        if not fits or len(table) != count or steps not in (None, table.shape[1]):
-            raise DataError(f"expected {expected} for these frames, found {list(given.shape)}")
-        known.require_known(table)
-        return torch.from_numpy(table).to(self.device)
 
 
 class ObjectModel(WorldModel):

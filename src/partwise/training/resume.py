@@ -5,7 +5,7 @@ from typing import Any
 
 from partwise.core.errors import RunError
 from partwise.training.runs import Run
-from partwise.training.stages import GradientStage, Stage
+from partwise.training.stages import FitStage, Stage
 
 
 def continued(run: Run, asked: Mapping[str, Any], stages: Sequence[Stage]) -> dict[str, Any]:
@@ -21,7 +21,7 @@ def continued(run: Run, asked: Mapping[str, Any], stages: Sequence[Stage]) -> di
 
     plan = dict(stored["plan"])
     if by_steps:
-        plan |= {stage.name: stage.steps for stage in stages if isinstance(stage, GradientStage) and stage.name in plan}
+        plan |= {stage.name: stage.steps for stage in stages if not isinstance(stage, FitStage) and stage.name in plan}
     else:
         spent = stored["minutes"] or (stored["seconds"] / 60 if run.finished else float("inf"))
         plan = {name: int(steps * (asked["minutes"] / spent)) for name, steps in plan.items()}

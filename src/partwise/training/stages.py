@@ -52,4 +52,15 @@ class FitStage:
     """The part of a budget in minutes that earlier stages leave for it."""
 
 
-Stage = GradientStage | FitStage
+@dataclass(frozen=True)
+class RoundsStage:
+    """Rounds of collecting in a world and learning from it, each of which leaves its result in the model's buffers."""
+
+    name: str
+    round: Callable[[np.random.Generator], dict[str, float]]
+    """Returns figures for the learning curves."""
+    steps: int
+    share: float = 1.0
+
+
+Stage = GradientStage | FitStage | RoundsStage

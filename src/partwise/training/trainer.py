@@ -14,7 +14,7 @@ from partwise.core.progress import progress, say
 from partwise.training.devices import hardware, peak_memory_gb
 from partwise.training.loop import Descent
 from partwise.training.runs import Checkpoint, Run
-from partwise.training.stages import FitStage, GradientStage, Stage
+from partwise.training.stages import FitStage, GradientStage, RoundsStage, Stage
 
 CHECKPOINT_SECONDS = 5.0
 RECORDS_PER_STAGE = 100
@@ -24,7 +24,7 @@ Callback = Callable[[dict[str, Any]], Any]
 
 
 class Trainer:
-    """`config["plan"]` gains each gradient stage's number of steps when that stage first starts."""
+    """`config["plan"]` gains a stage's number of steps or rounds when that stage first starts."""
 
     def __init__(self, model: nn.Module, run: Run, config: dict[str, Any], callback: Callback | None) -> None:
         self.model, self.run, self.config, self.callback = model, run, config, callback
@@ -48,6 +48,8 @@ class Trainer:
             if isinstance(stage, FitStage):
                 stage.fit()
                 self._save(stage, 1)
+            elif isinstance(stage, RoundsStage):
+                self._repeat(stage, number, stages)
             else:
                 self._descend(stage, number, stages)
             say(f"{stage.name}: done in {self.seconds - started:.1f} s")
@@ -98,6 +100,22 @@ class Trainer:
                     self._save(stage, step, descent)
                     saved = self.seconds
         stage.part.eval()
+
+    def _repeat(self, stage: RoundsStage, number: int, stages: Sequence[Stage]) -> None:
+        """With a budget in minutes, the time of the first round decides how many there are."""
+        plan, done = self.config["plan"], self.state.done.get(stage.name, 0)
+        if stage.name not in plan and not (self.config["minutes"] and stage.steps):
+            self._plan(stage, stage.steps)
+        with progress(stage.name, plan.get(stage.name, stage.steps), done) as update:
+            while done < plan.get(stage.name, 1):
+                started, allowed = self.seconds, self.allowance(stages, number) if self.config["minutes"] else 0
+                figures, done = stage.round(np.random.default_rng([self.config["seed"], number, done])), done + 1
+                if stage.name not in plan:
+                    self._plan(stage, max(int(allowed / (self.seconds - started)), 1))
+                self._record({"stage": stage.name, "step": done, "steps": plan[stage.name], "losses": figures})
+                self._save(stage, done)
+                update(done, ", ".join(f"{name} {value:.3f}" for name, value in figures.items()))
+        self._save(stage, done)
 
     def allowance(self, stages: Sequence[Stage], number: int) -> float:
         """The seconds of the budget that fall to one stage. Sooner than leave it untrained, training runs over."""

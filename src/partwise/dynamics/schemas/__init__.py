@@ -1,0 +1,1 @@
+"""Learn schemas from scenes, and ground them to predict what follows."""
