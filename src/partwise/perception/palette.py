@@ -20,14 +20,16 @@ class Palette:
     """The side of a cell in pixels, for a game that is drawn enlarged."""
 
     @staticmethod
-    def of(frames: Sequence[np.ndarray]) -> "Palette":
-        """From a sample of frames [H,W,3]."""
+    def of(steps: Sequence[np.ndarray]) -> "Palette":
+        """From a sample of steps [2,H,W,3]. The background is the commonest colour that things move over."""
         palette = Palette(np.empty((0, 3), np.uint8), 1)
-        cells = palette.cells(np.stack(frames))
+        cells = palette.cells(np.concatenate(steps))
         across, down = (np.flatnonzero(np.diff(cells, axis=axis).any((0, 3 - axis))) + 1 for axis in (2, 1))
         common = int(np.gcd.reduce([*across, *down, *cells.shape[1:]]))
         pitch = max(size for size in range(1, MOST_PITCH + 1) if common % size == 0)
-        return Palette(palette.colours[[np.bincount(cells.ravel()).argmax()]], pitch)
+        changed, counts = cells[::2] != cells[1::2], np.bincount(cells.ravel())
+        crossed = np.bincount(np.r_[cells[::2][changed], cells[1::2][changed]], minlength=len(counts))
+        return Palette(palette.colours[[(counts * (2 * crossed >= crossed.max())).argmax()]], pitch)
 
     def cells(self, frames: np.ndarray) -> np.ndarray:
         """frames [T,H,W,3] -> [T,H/pitch,W/pitch] uint8. Past MOST_COLOURS a pixel takes the nearest."""

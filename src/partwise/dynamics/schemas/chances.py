@@ -12,17 +12,17 @@ from partwise.dynamics.schemas.evidence import Evidence
 LEAST_SHARE = 0.02
 """Rarer outcomes are left to surprise the planner."""
 
-UNSEEN_CASES, LEAST_DOUBT = 0.3, 0.002
+LEAST_CASES, UNSEEN_CASES, LEAST_DOUBT = 3, 0.3, 0.002
 
 
 def calibrate(schemas: Sequence[Schema], evidence: Evidence, certain: bool = False) -> list[Schema]:
-    """Schemas and rows of one shape. Those that never get to decide are dropped."""
+    """Schemas and rows of one shape. Those that hardly get to decide are dropped."""
     kept = []
     for rewarding in (False, True):
         undecided = np.ones(len(evidence), bool)
         for schema in _in_order([it for it in schemas if (it.effect.kind == REWARD) == rewarding], evidence):
-            decided = evidence[rows := undecided & evidence.fires(schema.conditions)]
-            if right := int(decided.judge(schema.effect)[0].sum()):
+            decided = evidence.outcomes(rows := undecided & evidence.fires(schema.conditions))
+            if (right := int(decided.judge(schema.effect)[0].sum())) >= (1 if certain else LEAST_CASES):
                 counted, undecided = replace(schema, fired=len(decided), right=right), undecided & ~rows
                 kept.append(counted if certain or rewarding else _with_chances(counted, decided))
     return kept
@@ -60,10 +60,11 @@ def _with_chances(schema: Schema, decided: Evidence) -> Schema:
 
 def share_explained(schemas: Sequence[Schema], evidence: Evidence) -> float | None:
     """Of all changes, those whose direction the deciding schema had right, if it is right more often than not."""
-    undecided, explained = evidence.changed, 0
+    changed = evidence[evidence.changed]
+    undecided, explained = np.ones(len(changed), bool), 0
     for schema in (it for it in schemas if it.effect.kind != REWARD):
-        rows = undecided & (evidence.cases["shape"] == schema.shape) & evidence.fires(schema.conditions)
-        hits, near = evidence.judge(schema.effect)
+        rows = undecided & (changed.cases["shape"] == schema.shape) & changed.fires(schema.conditions)
+        hits, near = changed.judge(schema.effect)
         undecided, explained = undecided & ~rows, explained + (rows & (hits | near)).sum() * (2 * schema.right > schema.fired)
-    changes = int(evidence.changed.sum()) + evidence.unstated
+    changes = len(changed) + evidence.unstated
     return float(explained / changes) if changes else None

@@ -82,12 +82,23 @@ class Evidence:
         return len(self.cases)
 
     def __getitem__(self, rows: Any) -> "Evidence":
-        return Evidence(self.features, self.values[rows], self.cases[rows], self.rewards)
+        """Stored by column, as conditions read it."""
+        return Evidence(self.features, np.asfortranarray(self.values[rows]), self.cases[rows], self.rewards)
+
+    def outcomes(self, rows: np.ndarray) -> "Evidence":
+        """Of these rows, all but their values."""
+        return Evidence([], self.values[:, :0][rows], self.cases[rows], self.rewards)
 
     @property
     def changed(self) -> np.ndarray:
         """[N] bool: the rows that self-transition does not account for."""
         return _altered(self.cases) | (self.cases["vx"] != 0) | (self.cases["vy"] != 0)
+
+    @property
+    def windows(self) -> np.ndarray:
+        """[N]: a number that rows with the same values share."""
+        rows = np.ascontiguousarray(self.values)
+        return np.unique(rows.view(f"V{rows.shape[1]}")[:, 0], return_inverse=True)[1]
 
     def fires(self, conditions: Sequence[Condition]) -> np.ndarray:
         """[N] bool."""

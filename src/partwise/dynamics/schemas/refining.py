@@ -8,26 +8,33 @@ from scipy.special import xlogy
 
 from partwise.dynamics.schemas.literals import Literals
 
-SURPRISE = 7.0
-"""Nats that a change costs when no schema foresees it."""
+SURPRISE, NEAR_MISS = 6.0, 2.0
+"""Nats that a change costs when no schema foresees it, and when one foresees only its direction."""
 
-SCHEMA_NATS, MOST_STEPS = 3.0, 20
+SCHEMA_NATS, MOST_STEPS = 5.0, 20
 
 
 class Labels(NamedTuple):
-    """Rows, as bits, on which an effect is exactly right and not yet explained; right in direction only; and wrong."""
+    """Rows, as bits, on which an effect is exactly right; right in direction only; and wrong."""
 
     hits: np.ndarray
     near: np.ndarray
     wrong: np.ndarray
 
 
-def refine(literals: Literals, chosen: Sequence[int], labels: Labels) -> tuple[list[int], float]:
+class Coverage(NamedTuple):
+    """Rows, as bits, that other schemas get exactly right; and those, or others, whose direction they get right."""
+
+    exact: np.ndarray
+    rough: np.ndarray
+
+
+def refine(literals: Literals, chosen: Sequence[int], labels: Labels, covered: Coverage) -> tuple[list[int], float]:
     """Add, drop and swap conditions while that saves more. Returns them and the saving."""
     chosen, saving = list(dict.fromkeys(chosen)), -np.inf
     for _ in range(MOST_STEPS):
         bases = [chosen, *([it for it in chosen if it != dropped] for dropped in chosen)]
-        savings = np.array([_savings(literals, base, labels) for base in bases])
+        savings = np.array([savings_of(literals, base, labels, covered) for base in bases])
         base, added = np.unravel_index(savings.argmax(), savings.shape)
         if savings[base, added] <= (saving := savings[0, -1]) + 1e-6:
             break
@@ -35,10 +42,12 @@ def refine(literals: Literals, chosen: Sequence[int], labels: Labels) -> tuple[l
     return chosen, float(saving)
 
 
-def _savings(literals: Literals, chosen: Sequence[int], labels: Labels) -> np.ndarray:
+def savings_of(literals: Literals, chosen: Sequence[int], labels: Labels, covered: Coverage) -> np.ndarray:
     """[L+1]: with each condition added, and with none."""
     firing = literals.where(chosen)
-    hits, near, wrong = (literals.count(firing & rows) for rows in labels)
-    total = hits + near + wrong
+    unforeseen = literals.count(firing & labels.hits & ~covered.rough)
+    missed = literals.count(firing & labels.hits & covered.rough & ~covered.exact)
+    hits, near, wrong = unforeseen + missed, *(literals.count(firing & rows) for rows in (labels.near, labels.wrong))
+    total, cost = hits + near + wrong, np.r_[literals.costs, 0] + literals.costs[list(chosen)].sum() + SCHEMA_NATS
     likelihood = xlogy(hits, hits) + xlogy(near, near) + xlogy(wrong, wrong) - xlogy(total, total)
-    return SURPRISE * hits + likelihood - np.r_[literals.costs, 0] - literals.costs[list(chosen)].sum() - SCHEMA_NATS
+    return SURPRISE * unforeseen + NEAR_MISS * missed + likelihood - cost

@@ -39,7 +39,8 @@ SUITS = 0.75
 EXPLORER = Planner(partial(ExpectedReward, tastes=Tastes(discount=0.98, caution=0.5, doubt=1.0)), Reach(), work=30)
 """Practice seeks out what the schemas are unsure of."""
 
-RANDOM_ACTIONS, PALETTE_FRAMES = 0.05, 32
+UNFORESEEN, ROUNDS_OF_GRACE = "changes not foreseen", 2
+RANDOM_ACTIONS, PALETTE_STEPS = 0.05, 64
 
 
 class SchemaModel(Model):
@@ -133,7 +134,8 @@ class SchemaModel(Model):
             self._require_like_parent()
             palette = self.memory.palette
         else:
-            palette = Palette.of([it.frames[step] for it in episodes[:PALETTE_FRAMES] for step in (0, len(it) // 2, -1)])
+            steps = [(it.frames, step) for it in episodes for step in range(len(it))]
+            palette = Palette.of([frames[step : step + 2] for frames, step in steps[:: len(steps) // PALETTE_STEPS + 1]])
         self.memory.record(as_recording(episodes, palette, self.settings.given_entities), palette)
         self._study.learn(rng)
 
@@ -146,6 +148,8 @@ class SchemaModel(Model):
 
     def _practise(self, open_world: Callable[[], Any], rng: np.random.Generator) -> dict[str, float]:
         """Play a round and learn from it. Returns how the schemas did on it beforehand."""
+        if self.memory.recordings > ROUNDS_OF_GRACE and self.warning():  # more play would only take time
+            return {UNFORESEEN: 1 - (self.knowledge.explained or 0)}
         games, left = [], self.settings.round_length
         with closing(open_world()) as env:
             while left:
@@ -154,7 +158,7 @@ class SchemaModel(Model):
                 left -= len(games[-1])
         unexplained = 1 - (self.explained(Episodes(games)) or 0)
         self._learn_from(Episodes(games), rng)
-        return {"changes not foreseen": unexplained}
+        return {UNFORESEEN: unexplained}
 
     def _explore(self, agent: SchemaAgent, rng: np.random.Generator, frame: np.ndarray, info: Mapping[str, Any]) -> int:
         planned = agent.act(frame, truth=info.get("truth"))
