@@ -20,6 +20,7 @@ from partwise.control.reachability import (
 from partwise.core.compiled import compiled, tight
 from partwise.core.games import Steering
 
+NEGLIGIBLE = 0.01
 SWEEPS, PASSES, SETTLED = 2, 50, 1e-3
 """Over a graph with cycles, and over a node that leads to itself until its values have settled."""
 
@@ -115,15 +116,39 @@ def _children_first(graph: Graph) -> tuple[np.ndarray, np.ndarray, bool]:
 
 
 @compiled
+def _loses_nothing(steering: Steering) -> bool:
+    kept = steering.chances[:-1] * (steering.poses[:-1] < len(steering.poses) - 1)
+    return kept.sum(2).min() > 1 - NEGLIGIBLE
+
+
+@tight
+def _level_value(graph: Graph, tastes: Tastes, values: np.ndarray, level: np.ndarray, node: int) -> bool:
+    """Most nodes have no contact ahead, so that one value serves every pose. Set it, if this is one of them."""
+    (first, end), total = graph.free_links[node, 0], tastes.doubt
+    is_level = graph.last_contact[node] < 0
+    for link in range(first, end):
+        later = graph.leads_to[link]
+        total += graph.chance[link] * (_felt(graph.reward[link], tastes) + tastes.discount * values[later, 0] - tastes.doubt)
+        is_level &= level[later]
+    if is_level and first >= 0:
+        values[node, :-1] = total
+    return is_level
+
+
+@compiled
 def backward_pass(graph: Graph, steering: Steering, tastes: Tastes) -> np.ndarray:
     """[N,P]: the discounted reward that each moment can expect."""
     (poses, actions), status = steering.rewards.shape, graph.status
     values = np.full((graph.used[NODES], poses), tastes.beyond, np.float32)
     values[:, -1] = 0
     ahead, worths = np.empty(poses, np.float32), np.empty((poses, actions), np.float32)
-    order, loops, cyclic = _children_first(graph)
+    (order, loops, cyclic), level = _children_first(graph), np.ones(len(values), np.bool_)
+    plain = steering.alone and not steering.rewards.any() and _loses_nothing(steering)
     for _ in range(SWEEPS if cyclic else 1):
         for node in order:
+            if plain and not loops[node] and _level_value(graph, tastes, values, level, node):
+                continue
+            level[node] = False
             for _ in range(PASSES if loops[node] else 1):
                 action_values(graph, steering, tastes, values, node, ahead, worths)
                 if _clamp_best(status[node], tastes.tremble, worths, values[node]) < SETTLED:

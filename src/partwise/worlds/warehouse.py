@@ -1,10 +1,10 @@
 """A game on a grid: collect the coins, keep out of the pits, and push boxes out of the way."""
 
+from collections import deque
 from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
-from scipy import ndimage
 
 from partwise.core.errors import SettingsError
 from partwise.core.settings import require_number
@@ -35,14 +35,13 @@ class Warehouse(gymnasium.Env):
         self.action_space = gymnasium.spaces.Discrete(len(MOVES))
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
-        """No wall or pit cuts a coin off, though boxes may."""
+        """Every coin can be had in time."""
         super().reset(seed=seed)
         kinds = np.repeat(list(self.counts), list(self.counts.values()))
         while True:
             inside = self.np_random.permutation(np.r_[kinds, [FLOOR] * ((self.size - 2) ** 2 - len(kinds))])
             cells = np.pad(inside.reshape(self.size - 2, -1), 1, constant_values=WALL)
-            rooms, _ = ndimage.label((cells != WALL) & (cells != PIT))
-            if len(np.unique(rooms[(cells == COIN) | (cells == WORKER)])) == 1:
+            if _steps_to_clear(cells) <= STEPS_A_COIN * self.best_score:
                 self.lay_out(cells)
                 return self._observe()
 
@@ -88,3 +87,24 @@ class Warehouse(gymnasium.Env):
         boxes = np.c_[things[:, 3], CELL * things[:, 1:3], extent, COLOURS[things[:, 0]]]
         info = {"truth": truth_of(boxes, np.arange(len(boxes)), backdrop.shape[:2])} if self.truth else {}
         return paint(backdrop, boxes), info
+
+
+def _steps_to_clear(cells: np.ndarray) -> float:
+    """By always going for the nearest coin; infinite if that gets stuck."""
+    kinds = {kind: frozenset(complex(x, y) for y, x in np.argwhere(cells == kind)) for kind in range(WALL, WORKER + 1)}
+    barred, coins, (worker,) = kinds[WALL] | kinds[PIT], set(kinds[COIN]), kinds[WORKER]
+    queue, seen = deque([(worker, kinds[BOX], 0)]), {worker}
+    while queue:
+        worker, boxes, steps = queue.popleft()
+        if worker in coins:
+            coins.remove(worker)
+            queue, seen = deque(), {worker}
+        if not coins:
+            return steps
+        for move in (complex(*move) for move in MOVES):
+            to, beyond = worker + move, worker + 2 * move
+            stuck = to in boxes and (beyond in barred or beyond in coins or beyond in boxes)
+            if not (stuck or to in barred or to in seen):
+                seen.add(to)
+                queue.append((to, boxes - {to} | {beyond} if to in boxes else boxes, steps + 1))
+    return np.inf

@@ -11,7 +11,7 @@ from partwise.dynamics.schemas.literals import Literals, as_bits, rows_of
 from partwise.dynamics.schemas.programs import exact_programs, tolerant_program
 from partwise.dynamics.schemas.refining import Coverage, Labels, refine, savings_of
 
-EFFECTS_TRIED, MOST_FAILURES = 3, 12
+EFFECTS_TRIED, FAILURES, FAILURES_IN_A_RETRY = 3, 10, 3
 RETRIES, FORGOTTEN, MOST_ATTEMPTS = 4, 0.3, 700
 """A greedy choice can block a better one, so some schemas are forgotten and learned again, while attempts last."""
 
@@ -36,10 +36,10 @@ class Covering:
         self.labels, self.wanted = {it: labels[it] for it in effects if it in distinct.values()}, as_bits(wanted)
         known = [it for it in earlier if it.effect in self.labels][:room]
         drafts = [self._draft(it.effect, [numbers[one] for one in it.conditions if one in numbers]) for it in known]
-        drafts = self._mended(self._extended(self._mended(drafts), room))
+        drafts = self._mended(self._extended(self._mended(drafts), room, FAILURES))
         for _ in range(0 if self.exact else RETRIES):
             if self.attempts < MOST_ATTEMPTS:
-                other = self._mended(self._extended(self._without_some(drafts), room))
+                other = self._mended(self._extended(self._without_some(drafts), room, FAILURES_IN_A_RETRY))
                 drafts = max(drafts, other, key=self._saving)
         shape, conditions = int(self.evidence.cases["shape"][0]), self.literals.conditions
         return [Schema(shape, tuple(conditions[one] for one in it.chosen), it.effect) for it in drafts]
@@ -84,12 +84,12 @@ class Covering:
             kept += [self._draft(effect, chosen)] if saving > 0 else []
         return kept
 
-    def _extended(self, drafts: list[Draft], room: int) -> list[Draft]:
+    def _extended(self, drafts: list[Draft], room: int, patience: int) -> list[Draft]:
         """First for the rows that are not foreseen at all, then for those that are only roughly."""
         untried = self.wanted.copy()
         for finely in (False, True):
             failures = 0
-            while len(drafts) < room and failures < MOST_FAILURES and self.attempts < MOST_ATTEMPTS:
+            while len(drafts) < room and failures < patience and self.attempts < MOST_ATTEMPTS:
                 covered = self._coverage(drafts)
                 unexplained = ~(covered.exact if finely else covered.rough)
                 seeds = {effect: rows_of(it.hits & unexplained & untried) for effect, it in self.labels.items()}

@@ -12,10 +12,10 @@ from partwise.dynamics.schemas.covering import Covering
 from partwise.dynamics.schemas.evidence import Evidence
 from partwise.dynamics.schemas.literals import Literals, as_bits, rows_of
 from partwise.dynamics.schemas.programs import exact_programs, tolerant_program
-from partwise.dynamics.schemas.refining import Labels, refine
+from partwise.dynamics.schemas.refining import MOST_ROWS
 
-MOST_COPIES, MOST_ROWS = 30, 30_000
-"""Of one window, and of one shape."""
+MOST_COPIES = 30
+"""Of one window."""
 
 MOST_EFFECTS, MOST_REWARDS = 150, 8
 
@@ -67,9 +67,16 @@ def _culprits(evidence: Evidence) -> np.ndarray:
 
 
 def _thinned(evidence: Evidence, rng: np.random.Generator) -> np.ndarray:
-    """The rows to learn from, with like outcomes side by side so that their bits share words."""
+    """The rows to learn from. Rare outcomes are all kept, and like ones stand together so that they share words."""
     windows, cases = evidence.windows, evidence.cases
-    rows = np.lexsort((rng.random(len(evidence)), windows))
-    rows = rows[np.arange(len(rows)) - np.searchsorted(windows[rows], windows[rows]) < MOST_COPIES]
-    rows = rng.permutation(rows)[:MOST_ROWS]
-    return rows[np.lexsort([cases[name][rows] for name in ("dx", "dy", "vx", "vy", "vanished")])]
+    outcomes = np.unique(cases[["vanished", "vy", "vx", "dy", "dx"]], return_inverse=True)[1]
+    rows = rng.permutation(len(evidence))
+    rows = rows[_rank_among_equals(windows[rows]) < MOST_COPIES]
+    rows = rows[np.argsort(_rank_among_equals(outcomes[rows]), kind="stable")[:MOST_ROWS]]
+    return rows[np.argsort(outcomes[rows], kind="stable")]
+
+
+def _rank_among_equals(values: np.ndarray) -> np.ndarray:
+    order, ranks = np.argsort(values, kind="stable"), np.empty(len(values), int)
+    ranks[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
+    return ranks

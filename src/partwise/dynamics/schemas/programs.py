@@ -4,7 +4,6 @@ A weight w between 0 and 1 says whether each condition is used, and the schema f
 """
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from partwise.dynamics.schemas.literals import Literals, rows_of
@@ -65,7 +64,7 @@ def _cover(
         wanted = np.r_[useful, np.where(stops, prices, np.inf).argmin(1)]
         rows, columns = np.r_[rows, added], np.union1d(columns, wanted[allowed[wanted]])
         fines = np.r_[fines, np.full(len(added), (fine or 0) * len(every) / len(added))]
-        matrix = sparse.hstack([sparse.csr_array(~literals.on(rows, columns)), sparse.eye(len(rows)) * bool(fine)])
+        matrix = np.hstack([~literals.on(rows, columns), np.eye(len(rows)) * bool(fine)])
         solved = milp(np.r_[prices[columns], fines], constraints=LinearConstraint(matrix, lb=1), bounds=Bounds(0, 1))
         chosen = columns[solved.x[: len(columns)] > USED].tolist()
     return chosen if fine else None

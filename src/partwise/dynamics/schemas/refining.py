@@ -11,7 +11,8 @@ from partwise.dynamics.schemas.literals import Literals
 SURPRISE, NEAR_MISS = 6.0, 2.0
 """Nats that a change costs when no schema foresees it, and when one foresees only its direction."""
 
-SCHEMA_NATS, MOST_STEPS = 5.0, 20
+SCHEMA_NATS, MOST_STEPS, MOST_ROWS = 5.0, 20, 30_000
+N_LOG_N = xlogy(*[np.arange(MOST_ROWS + 1)] * 2)
 
 
 class Labels(NamedTuple):
@@ -48,6 +49,6 @@ def savings_of(literals: Literals, chosen: Sequence[int], labels: Labels, covere
     unforeseen = literals.count(firing & labels.hits & ~covered.rough)
     missed = literals.count(firing & labels.hits & covered.rough & ~covered.exact)
     hits, near, wrong = unforeseen + missed, *(literals.count(firing & rows) for rows in (labels.near, labels.wrong))
-    total, cost = hits + near + wrong, np.r_[literals.costs, 0] + literals.costs[list(chosen)].sum() + SCHEMA_NATS
-    likelihood = xlogy(hits, hits) + xlogy(near, near) + xlogy(wrong, wrong) - xlogy(total, total)
+    total, cost = hits + near + wrong, np.append(literals.costs, 0) + literals.costs[list(chosen)].sum() + SCHEMA_NATS
+    likelihood = N_LOG_N[hits] + N_LOG_N[near] + N_LOG_N[wrong] - N_LOG_N[total]
     return SURPRISE * unforeseen + NEAR_MISS * missed + likelihood - cost
