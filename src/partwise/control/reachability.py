@@ -158,15 +158,19 @@ def _expand(
     """Find what follows the node's DUE poses, and make that DUE in turn. near [P] and landing [A,P] are scratch."""
     status, (poses, actions, options) = graph.status[node], steering.poses.shape
     known_contact, any_free = graph.last_contact[node], False
-    near[:], landing[:] = False, False
+    near[:] = False
     touching(game, graph.rests[node], near)
+    everywhere = steering.alone  # once every pose is due and free, they are all taken to stay within reach
+    for pose in range(poses - 1):
+        everywhere &= (status[pose] == DUE) & (not near[pose])
+    landing[:] = everywhere
     for pose in range(poses - 1):
         if status[pose] == DUE and near[pose]:
             status[pose] = TOUCHING
             _add_contacts(game, steering, graph, outcomes, node, pose)
         elif status[pose] == DUE:
             status[pose], any_free = FREE, True
-            for action in range(actions):
+            for action in range(actions * (not everywhere)):
                 for option in range(options):
                     landing[0 if steering.alone else action, steering.poses[pose, action, option]] = True
     for action in range((1 if steering.alone else actions) * any_free):

@@ -46,6 +46,8 @@ class Board(NamedTuple):
     """[K,16] int32. The first `movers` can move, and a steered one comes first of all."""
     masks: np.ndarray
     movers: int
+    band: tuple[int, int]
+    """The rows between which the other things lie."""
 
 
 class Layouts:
@@ -62,7 +64,8 @@ class Layouts:
 
     def board(self, scene: Scene) -> Board:
         grid, things, movers = _lay_out(scene.scenery, scene.things, self.masks, self.sizes, self.traits)
-        return Board(grid, things, self.masks, movers)
+        tops, bottoms = things[movers:, Y].tolist(), (things[movers:, Y] + things[movers:, HEIGHT]).tolist()
+        return Board(grid, things, self.masks, movers, (min(tops, default=0), max(bottoms, default=0)))
 
 
 @compiled
@@ -164,21 +167,28 @@ def attribute_of(things: np.ndarray, index: int, seen: tuple[int, int, int], att
 
 
 @tight
-def wake(things: np.ndarray, movers: int, reach: int) -> None:
-    """Schemas are grounded only at the things that are lively or moving, and at those within reach of them."""
-    things[:, AWAKE] = 0
-    for mover in range(movers):
+def wake(board: Board, reach: int) -> int:
+    """Schemas are grounded only at the things that are lively or moving, and at those within reach of them.
+
+    Sets AWAKE for as many of the first things as it returns; the others are not.
+    """
+    things, count, (top, bottom) = board.things, board.movers, board.band
+    for mover in range(board.movers):
+        if top - things[mover, HEIGHT] - reach < things[mover, Y] < bottom + reach:
+            count = len(things)
+    things[:count, AWAKE] = 0
+    for mover in range(board.movers):
         if things[mover, PRESENT] and things[mover, LIVELY] | things[mover, scenes.VX] | things[mover, scenes.VY]:
-            for index in range(len(things)):
+            for index in range(count):
                 if within(things, mover, 0, 0, index, reach):
                     things[index, AWAKE] = things[index, PRESENT]
+    return count
 
 
 @compiled
 def read_awake(board: Board, features: np.ndarray, reach: int, action: int) -> tuple[np.ndarray, np.ndarray]:
     """The things [N] that are awake, and the values [N,F] of features [F,4] for each."""
-    wake(board.things, board.movers, reach)
-    awake = np.flatnonzero(board.things[:, AWAKE])
+    awake = np.flatnonzero(board.things[: wake(board, reach), AWAKE])
     values, seen = np.empty((len(awake), len(features)), np.int8), (0, 0, 0)
     for row, index in enumerate(awake):
         last = (-1, 0, 0)

@@ -19,7 +19,7 @@ def compiled(function: Callable[..., Any]) -> Any:
 
 def tight(function: Callable[..., Any]) -> Any:
     """For inner loops. They may not make arrays, and in return numba counts no references to those they are given."""
-    return _cached(function, _nrt=False)
+    return _cached(function, _nrt=False, forceinline=True)
 
 
 def implements(call: Callable[..., Any], kind: type) -> Callable[[Any], Any]:

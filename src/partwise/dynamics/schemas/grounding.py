@@ -69,6 +69,8 @@ class SchemaGame(NamedTuple):
     """[K]: what the planner adds to a reward for each thing."""
     fates: np.ndarray
     """[MOST_FATES,4], scratch: dx, dy, whether it vanishes, and the chance."""
+    placed: np.ndarray
+    """Scratch: the words of bits that the board was last set to, as they seldom change; or -1."""
 
 
 @tight
@@ -85,8 +87,10 @@ def place(game: SchemaGame, rest: np.ndarray, pose: int) -> None:
         things[index, PRESENT] = things[index, X] != GONE
     for word in range(4 * (movers - game.steered), len(rest)):
         first = movers + BITS * (word - 4 * (movers - game.steered))
-        for bit in range(min(BITS, len(things) - first)):
-            things[first + bit, PRESENT] = rest[word] >> bit & 1
+        if game.placed[word] != rest[word]:
+            game.placed[word] = rest[word]
+            for bit in range(min(BITS, len(things) - first)):
+                things[first + bit, PRESENT] = rest[word] >> bit & 1
 
 
 @tight
@@ -153,11 +157,11 @@ def _befall(game: SchemaGame, index: int, fate: int, rest: np.ndarray) -> None:
 def next_rests(game: SchemaGame, rest: np.ndarray, pose: int, action: int, outcomes: Outcomes) -> int:
     things, rests, chances, count, reward = game.board.things, outcomes.rests, outcomes.chances, 1, 0.0
     place(game, rest, pose)
-    wake(things, game.board.movers, game.reach)
+    awake = wake(game.board, game.reach)
     chances[0] = 1
     for word in range(len(rest)):
         rests[0, word] = rest[word]
-    for index in range(game.steered, len(things)):
+    for index in range(game.steered, awake):
         if things[index, AWAKE]:
             reward += reward_for(game, index, action)
             fates = min(list_fates(game, index, action), MOST_OUTCOMES // max(count, 1))

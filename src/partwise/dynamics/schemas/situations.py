@@ -53,8 +53,9 @@ class Simulator:
     def game(self, scene: Scene) -> SchemaGame:
         """With no steered thing set apart."""
         board, nowhere = self.layouts.board(scene), np.full((1, 1, 1, 1), -1, np.int16)
-        bonuses, fates = np.zeros(len(board.things)), np.zeros((MOST_FATES, 4))
-        return SchemaGame(board, self.book, self.reach, 0, np.zeros((2, 4), np.int32), nowhere, (0,) * 4, bonuses, fates)
+        scratch = np.zeros((MOST_FATES, 4)), np.full(4 * len(board.things), -1, np.int16)
+        poses, bonuses = np.zeros((2, 4), np.int32), np.zeros(len(board.things))
+        return SchemaGame(board, self.book, self.reach, 0, poses, nowhere, (0, 0, 0, 0), bonuses, *scratch)
 
     def situation(self, scene: Scene, opening: float = 0.0) -> SchemaSituation:
         """A reward for a thing counts 1 + `opening` × its worth as an opening."""
