@@ -7,7 +7,7 @@ from typing import Any
 
 from partwise.api import load
 from partwise.cli.arguments import Parser, add_allow, add_device, add_env_kwargs, add_seed
-from partwise.evaluation.evaluate import EPISODES, GOALS, HORIZONS, evaluate
+from partwise.evaluation.evaluate import EPISODES, GAMES, GOALS, HORIZONS, evaluate
 from partwise.report.tables import aligned, score_rows
 
 
@@ -18,6 +18,7 @@ def declare(parser: Parser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
     parser.add_argument("--episodes", type=int, default=EPISODES, help="to collect from a world (default: %(default)s)")
     parser.add_argument("--goals", type=int, default=GOALS, help="to plan for in a world (default: %(default)s)")
+    parser.add_argument("--games", type=int, default=GAMES, help="to play for reward (default: %(default)s)")
     parser.add_argument("--horizons", type=int, nargs="+", default=HORIZONS, help="steps to predict (default: 1 5 10)")
     add_env_kwargs(parser)
     add_seed(parser)
@@ -26,7 +27,7 @@ def declare(parser: Parser) -> None:
 
 
 def run(args: Namespace) -> None:
-    options = {name: getattr(args, name) for name in ("episodes", "goals", "horizons", "seed")}
+    options = {name: getattr(args, name) for name in ("episodes", "goals", "games", "horizons", "seed")}
     model = load(args.run, device=args.device, allow=args.allow)
     scores = evaluate(model, args.data, env_kwargs=dict(args.env_kwargs), **options)
     print(json.dumps(scores, indent=1) if args.json else as_text(scores))

@@ -1,4 +1,4 @@
-"""Say what a recording or a run holds, and write a contact sheet: of its frames, or of the objects that it finds."""
+"""Say what a recording or a run holds, and write a contact sheet: of its frames, its objects or its rules."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -13,8 +13,10 @@ from partwise.core.files import require_replaceable, write_bytes
 from partwise.data.episodes import Episodes
 from partwise.data.load import load_episodes
 from partwise.evaluation.sources import choose_trial
+from partwise.methods.model import Model
 from partwise.report import pictures
 from partwise.report.exhibits import EXAMPLES, objects_sheet
+from partwise.report.schema_exhibits import illustrated, rules_sheet, rules_text
 from partwise.report.tables import aligned, episode_facts, run_facts
 from partwise.training.runs import Run
 
@@ -29,9 +31,12 @@ def declare(parser: Parser) -> None:
 
 
 def run(args: Namespace) -> None:
+    rules = ""
     if (folder := Run(args.path)).exists:
         facts, out = run_facts(folder), require_replaceable(args.out or args.path / "sheet.png", ".png")
-        sheet = _run_sheet(folder, args.allow) if folder.finished else None
+        model = load(folder.folder, allow=args.allow) if folder.finished else None
+        sheet, rules = _run_sheet(model) if model else (None, "")
+        facts |= model.facts() if model else {}
     else:
         episodes = load_episodes(args.path)
         facts, out = (
@@ -42,16 +47,20 @@ def run(args: Namespace) -> None:
     if sheet is not None:
         write_bytes(out, pictures.as_png(sheet))
         facts["contact sheet"] = str(out)
-    print(aligned(list(facts.items()), numbers=False))
+    print(*filter(None, [aligned(list(facts.items()), numbers=False), rules]), sep="\n\n")
 
 
-def _run_sheet(folder: Run, allow: list[str]) -> Image.Image | None:
-    model = load(folder.folder, allow=allow)
+def _run_sheet(model: Model) -> tuple[Image.Image | None, str]:
+    """And its rules, if it has any."""
     try:
-        episodes = choose_trial(folder, None, None, EXAMPLES, SHEET_FRAMES, seed=0).episodes
+        trial = choose_trial(model.run, None, None, EXAMPLES, SHEET_FRAMES, seed=0)
     except DataError:  # it has no episodes of its own to show
-        return None
-    return objects_sheet(model, episodes) if model.can("perceive") else _frames_sheet(episodes)
+        trial = None
+    if model.can("rules") and (topics := illustrated(model)):
+        return rules_sheet(topics, model, trial), rules_text(topics, model)
+    if trial is None:
+        return None, ""
+    return objects_sheet(model, trial.episodes) if model.can("perceive") else _frames_sheet(trial.episodes), ""
 
 
 def _frames_sheet(episodes: Episodes) -> Image.Image:

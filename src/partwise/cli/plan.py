@@ -1,4 +1,5 @@
 """Find actions that lead to a goal picture: imagined between two pictures, or played in a world.
+A model that plays for reward plays one game.
 Prints the actions, one to a line if they are vectors, and writes an animation.
 """
 
@@ -16,11 +17,14 @@ from partwise.core.files import require_replaceable, write_bytes
 from partwise.core.progress import say
 from partwise.core.settings import require_number
 from partwise.data.pictures import read_picture
+from partwise.evaluation.games import gamers_of
 from partwise.evaluation.planning import attempt
 from partwise.evaluation.sources import scoring_kwargs
 from partwise.report.exhibits import imagined_plan
 from partwise.report.pictures import plan_animation
+from partwise.report.schema_pictures import game_animation
 from partwise.worlds.collect import collect
+from partwise.worlds.games import play_game
 from partwise.worlds.make import make_visual_world
 
 
@@ -41,11 +45,14 @@ def run(args: Namespace) -> None:
         raise SettingsError("give both --start and --goal, or --env alone")
     model = load(args.run, device=args.device, allow=args.allow)
     if not model.can("agent"):
-        raise SettingsError(f"the model in {args.run} cannot plan; train howm, ncs or kinet with its default preset")
+        raise SettingsError(
+            f"the model in {args.run} cannot plan; train howm, ncs, kinet or schema with its default preset"
+        )
     if not (args.env or model.can("plan")):
         raise SettingsError(f"the model in {args.run} can act but not imagine a plan; give --env to play in a world")
     out = require_replaceable(args.out or model.run.folder / "plan.gif", ".gif")
-    actions, ending, animation = _in_world(model, args) if args.env else _between_pictures(model, args)
+    planner = _game if model.can("rules") else _in_world if args.env else _between_pictures
+    actions, ending, animation = planner(model, args)
     write_bytes(out, animation)
     say(f"{len(actions)} actions; {ending}; animation: {out}")
     print(*map(_as_text, actions), sep="\n" if any(map(np.ndim, actions)) else " ")
@@ -69,6 +76,18 @@ def _between_pictures(model: Any, args: Namespace) -> tuple[list[Any], str, byte
     else:
         ending = "the model expects to reach the goal"
     return plan.actions.tolist(), ending, animation
+
+
+def _game(model: Any, args: Namespace) -> tuple[list[Any], str, bytes]:
+    seed, kwargs = (
+        require_number("seed", args.seed, least=0),
+        scoring_kwargs(model.run, args.env, dict(args.env_kwargs)),
+    )
+    model.signature.actions_of(collect(args.env, 1, seed=seed, env_kwargs=kwargs))
+    with closing(make_visual_world(args.env, kwargs)) as env:
+        game = play_game(env, gamers_of(model)(seed), seed)
+    series = game.arrays()
+    return series["actions"].tolist(), f"a score of {series['rewards'].sum():g}", game_animation(game, "real")
 
 
 def _in_world(model: Any, args: Namespace) -> tuple[list[Any], str, bytes]:

@@ -55,7 +55,7 @@ def parse(parser: Parser, argv: list[str]) -> Namespace:
 def run(args: Namespace) -> None:
     options = {name: getattr(args, name) for name in ("seed", "preset", "minutes", "device", "init")}
     model = train(args.method, args.data, args.out, env_kwargs=dict(args.env_kwargs), **options, **args.settings)
-    print(aligned([("run", args.out), *run_facts(model.run).items()], numbers=False))
+    print(aligned([("run", args.out), *run_facts(model.run).items(), *model.facts().items()], numbers=False))
 
 
 def _flag(name: str) -> str:

@@ -20,7 +20,7 @@ from partwise.control.reachability import (
 from partwise.core.compiled import compiled, tight
 from partwise.core.games import Steering
 
-NEGLIGIBLE = 0.01
+NEGLIGIBLE, ADAPTING, MOST_HOPE = 0.01, 0.3, 2.0
 SWEEPS, PASSES, SETTLED = 2, 50, 1e-3
 """Over a graph with cycles, and over a node that leads to itself until its values have settled."""
 
@@ -34,6 +34,7 @@ class Tastes(NamedTuple):
     beyond: float = -0.1
     """The worth of a moment that the forward pass did not get past."""
     hope: float = 0.8
+    """It also gets this share of what the present has lately been worth, or lines followed further would seem better."""
     tremble: float = 0.01
     """The chance, assumed, that an action is replaced by any other. It makes plans keep a margin."""
 
@@ -128,7 +129,9 @@ def _level_value(graph: Graph, tastes: Tastes, values: np.ndarray, level: np.nda
     is_level = graph.last_contact[node] < 0
     for link in range(first, end):
         later = graph.leads_to[link]
-        total += graph.chance[link] * (_felt(graph.reward[link], tastes) + tastes.discount * values[later, 0] - tastes.doubt)
+        total += graph.chance[link] * (
+            _felt(graph.reward[link], tastes) + tastes.discount * values[later, 0] - tastes.doubt
+        )
         is_level &= level[later]
     if is_level and first >= 0:
         values[node, :-1] = total
@@ -157,16 +160,16 @@ def backward_pass(graph: Graph, steering: Steering, tastes: Tastes) -> np.ndarra
 
 
 class ExpectedReward:
-    """An action for every moment of a graph."""
+    """An action for every moment of a graph. `earlier` is the one made for the last search, or None."""
 
     def __init__(self, graph: Graph, steering: Steering, earlier: Any, tastes: Tastes) -> None:
         usual = earlier.usual if earlier else 0.0
         self.graph, self.steering = graph, steering
         self.tastes = tastes._replace(beyond=tastes.beyond + tastes.hope * usual)
         self.values = backward_pass(graph, steering, self.tastes)
-        self.usual = usual + 0.3 * (min(max(self.values[0, graph.status[0] >= FREE].max(), 0), 2) - usual)
+        self.usual: float = usual + ADAPTING * (float(self.values[0, graph.start].clip(0, MOST_HOPE)) - usual)
 
-    def actions(self, node: int, pose: int) -> np.ndarray:
+    def actions(self, step: int, node: int, pose: int) -> np.ndarray:
         """Those that are as good as the best."""
         worths = np.empty(self.steering.rewards.shape, np.float32)
         ahead = np.empty(len(worths), np.float32)

@@ -10,16 +10,19 @@ from partwise.control.reachability import FREE, NODES, Graph, Reach, forward_pas
 from partwise.core.games import Situation, Steering
 
 SCOUTING_WORK = 600
-LEAST_SAVED, MOST_SAVED = 3, 120
+MOST_SAVED = 120
 """Steps whose share of the work one search may spend."""
+
+MARGIN = 8
+"""Steps by which a search comes before it is needed, and a plan outlasts its first contact."""
 
 UNLIKELY = 0.03
 """The forward pass has spent little on a line of events that was this improbable."""
 
 
 class Choices(Protocol):
-    def actions(self, node: int, pose: int) -> np.ndarray:
-        """The actions that the plan allows now; none if it has failed."""
+    def actions(self, step: int, node: int, pose: int) -> np.ndarray:
+        """The actions that the plan allows so many steps after the search; none if it has failed."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ class GamePlayer:
         if node < 0 or plan.graph.status[node, pose] < FREE:
             return ()
         likely = plan.graph.weight[node] >= UNLIKELY * self.planner.reach.fade**plan.age
-        return plan.choices.actions(int(node), pose) if likely else ()
+        return plan.choices.actions(plan.age, int(node), pose) if likely else ()
 
     def _search(self, observation: Any) -> _Plan:
         situation, planner = self.situate(observation), self.planner
@@ -74,13 +77,10 @@ class GamePlayer:
         if calm > steering.crossing + MARGIN:
             choices = planner.backward(graph, steering, self.searched)
             return _Plan(situation, graph, choices, calm - steering.crossing - MARGIN // 2)
-        work, self.saved = planner.work * max(self.saved, LEAST_SAVED), 0
+        work, self.saved = max(planner.work * self.saved, SCOUTING_WORK), 0
         graph = forward_pass(game, steering, *found, work, planner.reach)
         self.searched = planner.backward(graph, steering, self.searched)
         return _Plan(situation, graph, self.searched, calm + MARGIN)
-
-
-MARGIN = 8
 
 
 def _steps_to_contact(graph: Graph) -> int:

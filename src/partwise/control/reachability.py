@@ -50,6 +50,8 @@ class Graph(NamedTuple):
     """Nodes by the hash of their rest."""
     used: np.ndarray
     """How many NODES, LINKS and CONTACTS there are, and the WORK that they took."""
+    start: int
+    """The present pose."""
 
 
 class Reach(NamedTuple):
@@ -82,8 +84,9 @@ def forward_pass(game: Any, steering: Steering, rest: np.ndarray, pose: int, wor
         np.empty(links, np.int32),
         np.full(1 << (2 * nodes).bit_length(), -1, np.int32),
         np.zeros(4, np.int64),
+        pose,
     )
-    _search(game, steering, graph, Outcomes.room(len(rest)), rest, pose, work, reach, spare)
+    _search(game, steering, graph, Outcomes.room(len(rest)), rest, work, reach, spare)
     return graph
 
 
@@ -208,7 +211,6 @@ def _search(
     graph: Graph,
     outcomes: Outcomes,
     rest: np.ndarray,
-    pose: int,
     work: int,
     reach: Reach,
     spare: int,
@@ -217,7 +219,7 @@ def _search(
     near, landing = np.zeros(poses, np.bool_), np.zeros((actions, poses), np.bool_)
     waiting = np.zeros(len(graph.rests), np.float64)
     queue = [(-1.0, np.int64(_node_of(graph, rest)), 0)]
-    graph.status[0, pose], graph.weight[0], graph.depth[0], waiting[0] = DUE, 1, 0, 1
+    graph.status[0, graph.start], graph.weight[0], graph.depth[0], waiting[0] = DUE, 1, 0, 1
     used, status, weight, depths = graph.used, graph.status, graph.weight, graph.depth
     leads_to, chance, reward, earlier = graph.leads_to, graph.chance, graph.reward, graph.earlier_link
     while queue and used[WORK] < work and max(used[LINKS], used[CONTACTS]) + spare < len(leads_to):

@@ -80,7 +80,10 @@ def _lay_out(
         for flag in range(traits.shape[2]):
             thing[LIVELY + flag] = traits[thing[scenes.SHAPE], thing[scenes.COLOUR], flag]
         thing[scenes.VX], thing[scenes.VY] = thing[scenes.VX] * thing[MOMENTUM], thing[scenes.VY] * thing[MOMENTUM]
-    things, movers = things[np.argsort(-things[:, STEERED] - things[:, MOBILE], kind="mergesort")], things[:, MOBILE].sum()
+    things, movers = (
+        things[np.argsort(-things[:, STEERED] - things[:, MOBILE], kind="mergesort")],
+        things[:, MOBILE].sum(),
+    )
     for y, x in np.ndindex(scenery.shape):
         grid[y, x] = EMPTY if scenery[y, x] == scenes.BACKGROUND else EDGE - scenery[y, x]
     for index in range(movers, len(things)):
@@ -159,7 +162,11 @@ def attribute_of(things: np.ndarray, index: int, seen: tuple[int, int, int], att
     if attribute == COLOUR or attribute == SHAPE:
         return things[found, scenes.COLOUR if attribute == COLOUR else scenes.SHAPE]
     if attribute == COLUMN or attribute == ROW:
-        return things[index, X] + dx - things[found, X] if attribute == COLUMN else things[index, Y] + dy - things[found, Y]
+        return (
+            things[index, X] + dx - things[found, X]
+            if attribute == COLUMN
+            else things[index, Y] + dy - things[found, Y]
+        )
     vx, vy = things[found, scenes.VX], things[found, scenes.VY]
     if attribute == VX or attribute == VY:
         return vx if attribute == VX else vy

@@ -1,6 +1,7 @@
 """Every score that a model's abilities and the data allow."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from partwise.data.episodes import Episodes
 from partwise.evaluation.discovery import score_discovery
 from partwise.evaluation.equivariance import score_equivariance
 from partwise.evaluation.figures import Figures, in_order
+from partwise.evaluation.games import GAMES, score_games
 from partwise.evaluation.planning import score_planning
 from partwise.evaluation.prediction import POOL, score_prediction
 from partwise.evaluation.pushing import score_keypoints
@@ -24,6 +26,7 @@ from partwise.methods.model import Model, ObjectModel, WorldModel
 
 EPISODES, GOALS, HORIZONS = 1000, 50, (1, 5, 10)
 GAP_EPISODES, GAP_STEPS = 500, 5
+RANDOM_GAMES, RANDOM_STEPS = 10, 100
 
 
 @torch.no_grad()
@@ -34,28 +37,35 @@ def evaluate(
     env_kwargs: Mapping[str, Any] | None = None,
     episodes: int = EPISODES,
     goals: int = GOALS,
+    games: int = GAMES,
     horizons: Sequence[int] = HORIZONS,
     seed: int = 0,
     prediction_only: bool = False,
 ) -> dict[str, Any]:
     """Score `model` on a recording or a world: by default its own world's test split, or its held-out episodes.
 
-    A world is asked for `episodes` episodes and `goals` goals. The result is plain JSON, with
+    A world is asked for `episodes` episodes and `goals` goals, or for `games` games where reward is the task.
+    The result is plain JSON, with
     `["figures"]["exact@5"]["model"]` and the like, and is kept in the run folder for the report.
     """
     goals, seed = require_number("goals", goals, least=0), require_number("seed", seed, least=0)
     horizons = [require_number("a horizon", steps) for steps in horizons] or [1]
-    predicts = isinstance(model, WorldModel)
-    trial = choose_trial(model.run, data, env_kwargs, episodes if predicts else 1, max(horizons), seed)
+    predicts, plays = isinstance(model, WorldModel), model.can("rules")
+    size = (min(episodes, RANDOM_GAMES), RANDOM_STEPS) if plays else (episodes if predicts else 1, max(horizons))
+    trial = choose_trial(model.run, data, env_kwargs, *size, seed)
     scored = trial.episodes.like(episode for episode in trial.episodes if len(episode))
     if not scored:
         raise DataError(f"{trial.name} has no steps to predict; an episode needs at least two frames")
-    model.signature.require_same_view(scored.frame_size)
+    model.require_view(scored.frame_size)
     model.signature.actions_of(scored)
 
     truth = ",".join(sorted(scored[0].truth))
     identity = f"{scored.fingerprint} horizons={horizons} goals={goals} seed={seed} prediction_only={prediction_only}"
-    figures, notes = Figures(), list(trial.notes)
+    figures, notes, count = Figures(), list(trial.notes), len(scored) if predicts else goals
+    if plays:
+        games = 0 if prediction_only else require_number("games", games, least=0)
+        figures, verdict, count = score_games(model, replace(trial, episodes=scored), games, seed)
+        notes, identity = notes + verdict, f"{identity} games={games}"
     if isinstance(model, WorldModel):
         say(f"scoring on {len(scored)} episodes of {trial.name}")
         scored, truth_notes = with_checked_truth(scored)
@@ -63,7 +73,7 @@ def evaluate(
         notes += truth_notes + _prediction_notes(model, scored, horizons, figures)
         if not prediction_only:
             figures |= _other_scores(model, trial, scored, seed)
-    if trial.world is not None and goals and model.can("agent") and not prediction_only:
+    if trial.world is not None and goals and model.can("agent") and not (prediction_only or plays):
         with trial.open_world() as env:
             if "goal" in env.reset(seed=seed)[1]:
                 figures |= score_planning(model, env, goals, seed + FRESH_SEEDS)
@@ -71,7 +81,6 @@ def evaluate(
     if not figures:
         raise DataError("this model only acts, so it is scored on goals in a world that gives them; name such a world")
 
-    count = len(scored) if predicts else goals
     scores = {"source": trial.name, "episodes": count, "seed": seed, "notes": notes, "figures": in_order(figures)}
     if model.run.finished:
         model.run.record_scores(f"{identity} truth={truth}", scores)

@@ -9,6 +9,11 @@ Figures = dict[str, Figure]
 BASELINES = ("nothing_moves", "random_play")
 
 TITLES = {
+    "score": "score",
+    "score_spread": "its standard deviation",
+    "penalties": "negative rewards a game",
+    "explained": "share of changes explained",
+    "frames_a_second": "frames a second",
     "exact": "exact",
     "moved_error_share": "error of moved objects over nothing moves",
     "moved_error": "error of moved objects (px)",

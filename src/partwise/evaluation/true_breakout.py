@@ -1,11 +1,17 @@
 """Breakout's own engine as a game to search: the ceiling for a planner, and the true chances of a bounce."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from partwise.control.player import GamePlayer
 from partwise.core.compiled import implements, tight
 from partwise.core.games import ABSENT, Outcomes, Steering, advance, steer, touching
+from partwise.core.openings import opening_worths
+from partwise.evaluation.games import Gamers
+from partwise.methods.schema.settings import SchemaSettings
+from partwise.worlds.boxes import LEFT, PRESENT, TOP, VX
+from partwise.worlds.breakout.drawing import boxes
 from partwise.worlds.breakout.engine import (
     BALLS,
     BRICK_WIDTH,
@@ -16,6 +22,7 @@ from partwise.worlds.breakout.engine import (
     PADDLE_HEIGHT,
     PADDLE_WIDTH,
     REDRAW_CHANCE,
+    ROWS,
     SLIP_CHANCE,
     WALL,
     Layout,
@@ -23,6 +30,7 @@ from partwise.worlds.breakout.engine import (
     slide,
     tick,
 )
+from partwise.worlds.games import Gamer
 
 NOWHERE, FASTEST = -100, 2
 TARGET_PLACES = 3
@@ -102,17 +110,39 @@ class TrueSituation(NamedTuple):
     game: TrueGame
     steering: Steering
 
-    @staticmethod
-    def of(layout: Layout) -> "TrueSituation":
-        game = TrueGame(layout, np.zeros(66))
-        count, outcomes = layout.width - 2 * WALL - PADDLE_WIDTH + 1, Outcomes.room(1)
-        poses, chances = np.zeros((count + 1, 3, 2), np.int32), np.zeros((count + 1, 3, 2), np.float32)
-        for pose, action in np.ndindex(count, 3):
-            _steer(game, outcomes.rests[0], pose, action, outcomes)
-            poses[pose, action], chances[pose, action] = outcomes.poses[:2], outcomes.chances[:2]
-        return TrueSituation(game, Steering(poses, chances, np.zeros((count + 1, 3), np.float32), True, count // 2))
-
     def locate(self, state: np.ndarray) -> tuple[np.ndarray, int]:
         rest = state.copy()
         rest[PADDLE] = NOWHERE
         return rest, int(state[PADDLE]) - WALL
+
+
+def true_gamers(env: Any, search: int) -> Gamers:
+    """The schemas' planner with its settings, reading the engine's state."""
+    world, settings = env.unwrapped, SchemaSettings(search=search)
+    steering = _steering(world.layout)
+
+    def situate(state: np.ndarray) -> TrueSituation:
+        return TrueSituation(TrueGame(world.layout, settings.opening * _openings(world, state)), steering)
+
+    def gamer(seed: int) -> Gamer:
+        player = GamePlayer(situate, settings.make_planner(), np.random.default_rng(seed))
+        return lambda frame, info: player.act(world.state)
+
+    return gamer
+
+
+def _steering(layout: Layout) -> Steering:
+    count, outcomes = layout.width - 2 * WALL - PADDLE_WIDTH + 1, Outcomes.room(1)
+    poses, chances = np.zeros((count + 1, 3, 2), np.int32), np.zeros((count + 1, 3, 2), np.float32)
+    for pose, action in np.ndindex(count, 3):
+        _steer(TrueGame(layout, np.zeros(0)), outcomes.rests[0], pose, action, outcomes)
+        poses[pose, action], chances[pose, action] = outcomes.poses[:2], outcomes.chances[:2]
+    return Steering(poses, chances, np.zeros((count + 1, 3), np.float32), True, (count - 1) // FASTEST)
+
+
+def _openings(world: Any, state: np.ndarray) -> np.ndarray:
+    objects, grid = boxes(world.layout, state), np.where(world.backdrop.any(-1), -2, -1)
+    movers, bricks = np.split(objects, [len(objects) - ROWS * world.layout.columns])
+    for number, (present, left, top, width, height) in enumerate(bricks[:, :VX].tolist()):
+        grid[top : top + height * present, left : left + width] = number
+    return opening_worths(grid, len(bricks), movers[movers[:, PRESENT] > 0][:, [LEFT, TOP]])

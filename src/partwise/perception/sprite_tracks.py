@@ -45,7 +45,9 @@ class Tracker:
         if not (things and places):
             return {}
         costs = np.array([[self._cost(thing, place) for place in places] for thing in things])
-        return {old: new for old, new in zip(*linear_sum_assignment(costs), strict=True) if costs[old, new] < IMPOSSIBLE}
+        return {
+            old: new for old, new in zip(*linear_sum_assignment(costs), strict=True) if costs[old, new] < IMPOSSIBLE
+        }
 
     def _cost(self, thing: list[int], place: tuple[int, ...]) -> float:
         """Going on as before is free, and a turn at the same speed costs less than any other change."""

@@ -1,5 +1,6 @@
 """What a report shows of one model. Each exhibit needs one of the model's abilities."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +24,8 @@ class Exhibit:
     caption: str
     images: list[bytes]
     """PNG or GIF."""
+    lines: Sequence[str] = ()
+    """If there are any, one stands beside each image."""
 
 
 def objects_sheet(model: Any, episodes: Episodes) -> Image.Image:

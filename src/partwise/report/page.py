@@ -18,7 +18,7 @@ from partwise.evaluation.figures import Figures
 from partwise.evaluation.sources import Trial, choose_trial
 from partwise.methods.model import Model
 from partwise.report import exhibits as shown
-from partwise.report import graph_exhibits, keypoint_exhibits
+from partwise.report import graph_exhibits, keypoint_exhibits, schema_exhibits
 from partwise.report.charts import learning_curves
 from partwise.report.exhibits import ROLLOUT_STEPS, SCATTERED, Exhibit
 from partwise.report.tables import run_facts, score_rows
@@ -26,7 +26,7 @@ from partwise.training.runs import Run
 
 HEADLINE = (
     *("exact@5", "mrr@5", "position_error@5", "miou", "moved_error_share", "keypoints_on_objects"),
-    *("fractional_success", "goals_reached"),
+    *("fractional_success", "goals_reached", "score", "explained"),
 )
 
 EXHIBITS: list[tuple[str, Callable[[Any, Trial], Exhibit | None]]] = [
@@ -76,9 +76,10 @@ def write_report(
 
 
 def _section(run: Run, data: Source | None, allow: Collection[str]) -> dict[str, Any]:
-    exhibits, remarks = list[Exhibit](), list[str]()
+    exhibits, remarks, facts = list[Exhibit](), list[str](), dict[str, str]()
     if run.weights_file.exists() or run.checkpoint_file.exists():
         model = load(run.folder, allow=allow, unfinished=True)
+        facts = model.facts()
         try:
             if run.finished and (data is not None or not run.scores()):
                 evaluate(model, data)
@@ -89,17 +90,29 @@ def _section(run: Run, data: Source | None, allow: Collection[str]) -> dict[str,
             remarks.append(f"Some pictures are missing: {error}.")
     if records := run.metrics():
         exhibits.append(
-            Exhibit("Learning curves", "Each term of the loss, on single batches.", [learning_curves(records)])
+            Exhibit(
+                "Learning curves", "Each term of the loss, on single batches or rounds.", [learning_curves(records)]
+            )
         )
-    return {"facts": run_facts(run), "exhibits": exhibits, "remarks": remarks, "settings": run.config()["settings"]}
+    return {
+        "facts": run_facts(run) | facts,
+        "exhibits": exhibits,
+        "remarks": remarks,
+        "settings": run.config()["settings"],
+    }
 
 
 def _show(model: Model, data: Source | None, exhibits: list[Exhibit], remarks: list[str]) -> None:
-    if missing := [ability for ability in ("perceive", "predict", "plan") if not model.can(ability)]:
+    if missing := [
+        ability for ability in ("perceive", "predict", "plan") if not (model.can(ability) or model.can("rules"))
+    ]:
         remarks.append(f"This model does not offer: {', '.join(missing)}.")
     if not model.run.finished:
         remarks.append("Training has not finished. The pictures show the latest checkpoint.")
     trial = choose_trial(model.run, data, None, SCATTERED, ROLLOUT_STEPS, seed=0)
+    if model.can("rules"):
+        exhibits += schema_exhibits.exhibits_of(model, trial)
+        return
     for ability, make in EXHIBITS:
         if model.can(ability) and (model.run.finished or ability != "agent") and (exhibit := make(model, trial)):
             exhibits.append(exhibit)

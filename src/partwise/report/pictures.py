@@ -35,12 +35,14 @@ def enlarged(frame: np.ndarray, caption: str | None = None, side: int = SIDE) ->
         ImageDraw.Draw(image).rectangle(
             (0, 0, image.width - 1, image.height - 1), outline="silver", width=max(side // SIDE, 1)
         )
-    if caption is None:
-        return image
-    captioned = Image.new("RGB", (image.width, image.height + CAPTION), "white")
-    captioned.paste(image, (0, CAPTION))
-    ImageDraw.Draw(captioned).text((1, 1), caption, "black", font_size=12)
-    return captioned
+    return image if caption is None else captioned(image, caption)
+
+
+def captioned(image: Image.Image, caption: str) -> Image.Image:
+    whole = Image.new("RGB", (image.width, image.height + CAPTION), "white")
+    whole.paste(image, (0, CAPTION))
+    ImageDraw.Draw(whole).text((1, 1), caption, "black", font_size=12)
+    return whole
 
 
 def with_objects(frame: np.ndarray, scene: Objects) -> Image.Image:
@@ -135,10 +137,15 @@ def as_png(image: Image.Image) -> bytes:
 
 def plan_animation(frames: Sequence[np.ndarray], goal: np.ndarray, kind: str) -> bytes:
     """A GIF of the frames beside their goal. `kind` says whether they are real or imagined."""
-    first, *rest = (
+    sheets = [
         sheet([[enlarged(frame, f"{kind}: step {step} of {len(frames) - 1}"), enlarged(goal, "goal")]])
         for step, frame in enumerate(frames)
-    )
-    durations, buffer = [STEP_MILLISECONDS] * len(rest) + [END_MILLISECONDS], io.BytesIO()
+    ]
+    return as_gif(sheets, STEP_MILLISECONDS)
+
+
+def as_gif(images: Sequence[Image.Image], milliseconds: int) -> bytes:
+    first, *rest = images
+    durations, buffer = [milliseconds] * len(rest) + [END_MILLISECONDS], io.BytesIO()
     first.save(buffer, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, comment=MARK)
     return buffer.getvalue()

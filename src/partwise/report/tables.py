@@ -28,7 +28,7 @@ def run_facts(run: Run) -> dict[str, str]:
         "method": f"{config['method']}, preset {config['preset']}, seed {config['seed']}",
         "data": f"{data['name'] or 'episodes'}, {data['steps']:,} steps",
         "actions": str(Signature.from_json(config["signature"]).actions),
-        "gradient steps": ", ".join(f"{stage} {steps:,}" for stage, steps in config["plan"].items()) or "none yet",
+        "steps or rounds": ", ".join(f"{stage} {steps:,}" for stage, steps in config["plan"].items()) or "none",
     }
     if not run.finished:
         latest = [f"; it has reached {it['stage']} step {it['step']:,}" for it in run.metrics()[-1:]]

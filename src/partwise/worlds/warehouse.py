@@ -12,7 +12,9 @@ from partwise.worlds.boxes import paint, truth_of
 
 CELL, SMALLEST, LARGEST, STEPS_A_COIN = 4, 6, 32, 10
 FLOOR, WALL, PIT, COIN, BOX, WORKER = range(6)
-COLOURS = np.array([(235, 232, 222), (70, 74, 84), (215, 50, 50), (240, 190, 20), (150, 100, 55), (40, 110, 220)], np.uint8)
+COLOURS = np.array(
+    [(235, 232, 222), (70, 74, 84), (215, 50, 50), (240, 190, 20), (150, 100, 55), (40, 110, 220)], np.uint8
+)
 SHARES = {WALL: 0.08, PIT: 0.08, COIN: 0.1, BOX: 0.14}
 MOVES = ((0, -1), (1, 0), (0, 1), (-1, 0))
 
@@ -24,6 +26,7 @@ class Warehouse(gymnasium.Env):
     """
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["rgb_array"], "render_fps": 6}  # type: ignore[misc]
+    transfer_kwargs = ({"size": 14},)
 
     def __init__(self, size: int = 8, truth: bool = False, render_mode: str | None = "rgb_array") -> None:
         self.size, self.truth, self.render_mode = require_number("size", size, least=SMALLEST), truth, render_mode
@@ -79,7 +82,9 @@ class Warehouse(gymnasium.Env):
 
     def _at(self, cell: np.ndarray) -> tuple[int, Any]:
         there = np.flatnonzero((self.things[:, 1:] == (*cell, 1)).all(1))
-        return (self.things[there[0], 0], self.things[there[0]]) if len(there) else (self.ground[cell[1], cell[0]], None)
+        return (
+            (self.things[there[0], 0], self.things[there[0]]) if len(there) else (self.ground[cell[1], cell[0]], None)
+        )
 
     def _observe(self) -> tuple[np.ndarray, dict[str, Any]]:
         things, backdrop = self.things, COLOURS[self.ground].repeat(CELL, 0).repeat(CELL, 1)

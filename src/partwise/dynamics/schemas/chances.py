@@ -65,6 +65,9 @@ def share_explained(schemas: Sequence[Schema], evidence: Evidence) -> float | No
     for schema in (it for it in schemas if it.effect.kind != REWARD):
         rows = undecided & (changed.cases["shape"] == schema.shape) & changed.fires(schema.conditions)
         hits, near = changed.judge(schema.effect)
-        undecided, explained = undecided & ~rows, explained + (rows & (hits | near)).sum() * (2 * schema.right > schema.fired)
+        undecided, explained = (
+            undecided & ~rows,
+            explained + (rows & (hits | near)).sum() * (2 * schema.right > schema.fired),
+        )
     changes = len(changed) + evidence.unstated
     return float(explained / changes) if changes else None

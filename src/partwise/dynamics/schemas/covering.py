@@ -95,18 +95,24 @@ class Covering:
                 seeds = {effect: rows_of(it.hits & unexplained & untried) for effect, it in self.labels.items()}
                 if not (effects := sorted((it for it in seeds if len(seeds[it])), key=lambda it: -len(seeds[it]))):
                     break
-                seed = int(self.rng.choice(seeds[effects[0]] if not failures else rows_of(unexplained & untried & self._hits)))
+                seed = int(
+                    self.rng.choice(seeds[effects[0]] if not failures else rows_of(unexplained & untried & self._hits))
+                )
                 tried = [it for it in effects if seed in seeds[it]][: 1 if self.exact else EFFECTS_TRIED]
                 saving, effect, chosen = max(self._attempt(it, seed, unexplained, covered) for it in tried)
                 untried &= ~as_bits(self.windows == self.windows[seed])
-                drafts, failures = ([*drafts, self._draft(effect, chosen)], failures) if saving > 0 else (drafts, failures + 1)
+                drafts, failures = (
+                    ([*drafts, self._draft(effect, chosen)], failures) if saving > 0 else (drafts, failures + 1)
+                )
         return drafts
 
     @property
     def _hits(self) -> np.ndarray:
         return np.bitwise_or.reduce([it.hits for it in self.labels.values()])
 
-    def _attempt(self, effect: Effect, seed: int, unexplained: np.ndarray, covered: Coverage) -> tuple[float, Effect, list[int]]:
+    def _attempt(
+        self, effect: Effect, seed: int, unexplained: np.ndarray, covered: Coverage
+    ) -> tuple[float, Effect, list[int]]:
         (hits, near, wrong), self.attempts = self.labels[effect], self.attempts + 1
         if self.exact:
             solved = exact_programs(self.literals, seed, hits & unexplained, wrong, self.rng)

@@ -40,7 +40,11 @@ def features_within(reach: int) -> list[Feature]:
     places += [(AT, dx, dy) for dx, dy in product(around, repeat=2)]
     own = [Feature(OWN, 0, 0, attribute) for attribute in (ACTION, COLOUR, *motion)]
     incoming = [Feature(INCOMING, 0, 0, attribute) for attribute in (MATTER, SHAPE, COLOUR, *motion)]
-    return own + incoming + [Feature(*at, attribute) for at in places for attribute in (MATTER, SHAPE, COLOUR, COLUMN, ROW)]
+    return (
+        own
+        + incoming
+        + [Feature(*at, attribute) for at in places for attribute in (MATTER, SHAPE, COLOUR, COLUMN, ROW)]
+    )
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,10 @@ class Evidence:
 
     @staticmethod
     def join(parts: Sequence["Evidence"]) -> "Evidence":
-        cases, steps = np.concatenate([it.cases for it in parts]), np.cumsum([0, *(len(it.rewards) for it in parts[:-1])])
+        cases, steps = (
+            np.concatenate([it.cases for it in parts]),
+            np.cumsum([0, *(len(it.rewards) for it in parts[:-1])]),
+        )
         cases["step"] += np.repeat(steps, [len(it.cases) for it in parts])
         values, rewards = np.concatenate([it.values for it in parts]), np.concatenate([it.rewards for it in parts])
         return Evidence(parts[0].features, values, cases, rewards, sum(it.unstated for it in parts))

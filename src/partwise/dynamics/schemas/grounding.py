@@ -42,7 +42,10 @@ class Book(NamedTuple):
             rows.append([*ranges, *it.effect[:5]])
             conditions += [(*condition.feature, *condition[1:]) for condition in it.conditions]
             chances += it.chances
-        odds, table = [(it.doubt, it.effect.reward * it.right / it.fired) for it in ordered], np.reshape(chances, (-1, 6))
+        odds, table = (
+            [(it.doubt, it.effect.reward * it.right / it.fired) for it in ordered],
+            np.reshape(chances, (-1, 6)),
+        )
         return Book(
             chapters.reshape(shapes, 2, 2).astype(np.int32),
             np.array(rows, np.int32).reshape(-1, 9),

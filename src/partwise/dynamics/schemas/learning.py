@@ -1,7 +1,7 @@
 """Learn the schemas of each shape in turn: those that give reward, and those that change it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -10,8 +10,6 @@ from partwise.core.schemas import BECOMES, FLIPS, KEEPS, MOVE, REWARD, VANISH, E
 from partwise.dynamics.schemas.chances import calibrate
 from partwise.dynamics.schemas.covering import Covering
 from partwise.dynamics.schemas.evidence import Evidence
-from partwise.dynamics.schemas.literals import Literals, as_bits, rows_of
-from partwise.dynamics.schemas.programs import exact_programs, tolerant_program
 from partwise.dynamics.schemas.refining import MOST_ROWS
 
 MOST_COPIES = 30
@@ -47,7 +45,9 @@ def _changes(evidence: Evidence) -> list[Effect]:
     cases, counts = evidence.cases[evidence.changed], dict[Effect, int]()
     moves, times = np.unique(cases[["vx", "vy", "dx", "dy", "vanished"]], return_counts=True)
     for (vx, vy, dx, dy, vanished), count in zip(moves.tolist(), times.tolist(), strict=True):
-        across, down = ([(BECOMES, d), *((k, 0) for k in (KEEPS, FLIPS) if k * v == d)] for v, d in ((vx, dx), (vy, dy)))
+        across, down = (
+            [(BECOMES, d), *((k, 0) for k in (KEEPS, FLIPS) if k * v == d)] for v, d in ((vx, dx), (vy, dy))
+        )
         for effect in [Effect(VANISH)] if vanished else [Effect(MOVE, *x, *y) for x, y in product(across, down)]:
             counts[effect] = counts.get(effect, 0) + count
     return sorted(counts, key=lambda it: (-counts[it], abs(it.across) + abs(it.down)))[:MOST_EFFECTS]

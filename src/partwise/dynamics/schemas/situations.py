@@ -61,7 +61,9 @@ class Simulator:
         """A reward for a thing counts 1 + `opening` × its worth as an opening."""
         game = self.game(scene)
         board, things = game.board, game.board.things.copy()
-        game.bonuses[:] = opening * opening_worths(board.grid, len(things), things[: board.movers, :2]) if opening else 0
+        game.bonuses[:] = (
+            opening * opening_worths(board.grid, len(things), things[: board.movers, :2]) if opening else 0
+        )
         steered = int(len(things) and things[0, STEERED])
         alone = not np.isin(things[steered:, SHAPE], self.listening).any()
         if not steered:

@@ -33,7 +33,12 @@ class Play:
         later[order[:-1][goes_on]] = order[1:][goes_on]
         vanished, move = later == np.arange(len(things)), things[later][:, [X, Y]] - things[:, [X, Y]]
         new = things[:, IDENTITY] >= np.array([scene.newest for scene in self.scenes])[step]
-        columns = {"step": step, "identity": things[:, IDENTITY], "shape": things[:, SHAPE], "colour": things[:, COLOUR]}
+        columns = {
+            "step": step,
+            "identity": things[:, IDENTITY],
+            "shape": things[:, SHAPE],
+            "colour": things[:, COLOUR],
+        }
         columns |= {"vx": things[:, VX], "vy": things[:, VY], "dx": move[:, 0], "dy": move[:, 1]}
         columns |= {"vanished": vanished, "new": new, "appeared": ~np.isin(np.arange(len(things)), later[~vanished])}
         columns |= {"action": np.r_[self.actions, 0][step], "last_action": np.r_[0, self.actions][step]}

@@ -52,7 +52,9 @@ def as_recording(episodes: Iterable[Episode], palette: Palette, given_entities: 
                 room -= len(piece), piece.size, np.count_nonzero(np.diff(piece, axis=0, prepend=pieces[-2][-1:]))
         cells, series = np.concatenate(pieces), {"rewards": np.zeros(len(episode))} | episode.arrays()
         kept = {name: series[name][: len(cells) - 1].ravel() for name in ("actions", "rewards")} | {"cells": cells}
-        recording.append(kept | ({"given": given_in(episode.truth, palette.pitch)[: len(cells)]} if given_entities else {}))
+        recording.append(
+            kept | ({"given": given_in(episode.truth, palette.pitch)[: len(cells)]} if given_entities else {})
+        )
         if room.min() <= 0:
             say(f"the recording is too long or too busy to read whole; using its first {MOST_STEPS - room[0]:,} steps")
             break
@@ -84,11 +86,22 @@ class Memory(Arrays):
 
     @property
     def knowledge(self) -> Knowledge:
-        return _parse(self.arrays["knowledge"].tobytes()) if "knowledge" in self.arrays else Knowledge(Sprites(), Rules(), 0, None)
+        return (
+            _parse(self.arrays["knowledge"].tobytes())
+            if "knowledge" in self.arrays
+            else Knowledge(Sprites(), Rules(), 0, None)
+        )
 
     def know(self, knowledge: Knowledge) -> None:
         sprites = knowledge.sprites
-        stored = [sprites.shapes, sprites.kinds, sprites.speed, knowledge.rules.to_json(), knowledge.steps, knowledge.explained]
+        stored = [
+            sprites.shapes,
+            sprites.kinds,
+            sprites.speed,
+            knowledge.rules.to_json(),
+            knowledge.steps,
+            knowledge.explained,
+        ]
         self.arrays["knowledge"] = _as_array(json.dumps(stored).encode())
 
 

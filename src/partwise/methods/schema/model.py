@@ -20,14 +20,14 @@ from partwise.dynamics.schemas.chances import share_explained
 from partwise.dynamics.schemas.evidence import Evidence
 from partwise.dynamics.schemas.learning import Learner
 from partwise.dynamics.schemas.rollouts import roll_out
-from partwise.dynamics.schemas.situations import Simulator, reach_at
+from partwise.dynamics.schemas.situations import Simulator
 from partwise.methods.model import Model
 from partwise.methods.schema.agent import SchemaAgent
 from partwise.methods.schema.given import given_in
 from partwise.methods.schema.memory import Knowledge, Memory, as_recording
 from partwise.methods.schema.objects import as_objects, in_view
 from partwise.methods.schema.sentences import Wording
-from partwise.methods.schema.study import Study, as_play, tracker_for
+from partwise.methods.schema.study import Study, as_play, evidence_under, tracker_for
 from partwise.methods.signature import Signature
 from partwise.perception.palette import Palette
 from partwise.training.stages import FitStage, RoundsStage, Stage
@@ -71,7 +71,8 @@ class SchemaModel(Model):
     def facts(self) -> dict[str, str]:
         known = self.knowledge
         share = "nothing changed" if known.explained is None else f"they explain {known.explained:.1%} of the changes"
-        return {"schemas": f"{len(known.rules.schemas)} from {known.steps:,} steps; {share}"}
+        facts = {"schemas": f"{len(known.rules.schemas)} from {known.steps:,} steps in all; {share}"}
+        return facts | ({"verdict": warning} if (warning := self.warning()) else {})
 
     def warning(self) -> str | None:
         return unsuited(self.knowledge.explained)
@@ -79,8 +80,8 @@ class SchemaModel(Model):
     def explained(self, episodes: Episodes) -> float | None:
         """The share of the changes in the episodes whose direction the schemas foresee."""
         known, recording = self.knowledge, as_recording(episodes, self.memory.palette, self.settings.given_entities)
-        plays, reach = (as_play(episode, known.sprites) for episode in recording), reach_at(known.sprites.speed)
-        return share_explained(known.rules.schemas, Evidence.join([Evidence.of(it, known.layouts, reach) for it in plays]))
+        evidence = Evidence.join([evidence_under(known, as_play(episode, known.sprites)) for episode in recording])
+        return share_explained(known.rules.schemas, evidence)
 
     def perceive(self, frames: Any, masks: bool = False) -> Objects:
         """frames [B,H,W,3] -> Objects [B,K], found from pixels. One frame shows no velocity."""
@@ -119,7 +120,9 @@ class SchemaModel(Model):
         tracker = tracker_for(self.knowledge.sprites, oracle)
 
         def see(frame: Any, truth: Mapping[str, Any] | None = None) -> Scene:
-            return tracker.see(palette.cells(self.as_batch(frame))[0], given_in(truth, palette.pitch) if oracle else None)
+            return tracker.see(
+                palette.cells(self.as_batch(frame))[0], given_in(truth, palette.pitch) if oracle else None
+            )
 
         return see
 
@@ -135,7 +138,9 @@ class SchemaModel(Model):
             palette = self.memory.palette
         else:
             steps = [(it.frames, step) for it in episodes for step in range(len(it))]
-            palette = Palette.of([frames[step : step + 2] for frames, step in steps[:: len(steps) // PALETTE_STEPS + 1]])
+            palette = Palette.of(
+                [frames[step : step + 2] for frames, step in steps[:: len(steps) // PALETTE_STEPS + 1]]
+            )
         self.memory.record(as_recording(episodes, palette, self.settings.given_entities), palette)
         self._study.learn(rng)
 

@@ -17,6 +17,7 @@ from partwise.core.schemas import (
     KEEPS,
     MATTER,
     MISSING,
+    NUMBERS,
     OWN,
     REWARD,
     ROW,
@@ -66,7 +67,13 @@ TOPICS = (
 
 def topic_of(schema: Schema) -> str:
     read, effect = {condition.feature.attribute for condition in schema.conditions}, schema.effect
-    tests = effect.kind == REWARD, ACTION in read, bool(read & {COLUMN, ROW}), FLIPS in (effect.across, effect.down), True
+    tests = (
+        effect.kind == REWARD,
+        ACTION in read,
+        bool(read & {COLUMN, ROW}),
+        FLIPS in (effect.across, effect.down),
+        True,
+    )
     return TOPICS[tests.index(True)]
 
 
@@ -83,7 +90,7 @@ class Wording:
         self.sprites, self.palette = sprites, palette
 
     def sentence(self, schema: Schema) -> str:
-        causes = [self._condition(it) for it in sorted(schema.conditions, key=lambda it: it.feature.attribute != ACTION)]
+        causes = list(map(self._condition, _merged(schema.conditions)))
         when = " if " + " and ".join(filter(None, [", ".join(causes[:-1]), causes[-1]])) if causes else ""
         others = ", ".join(dict.fromkeys(_otherwise(schema.chances)))
         record = f"right in {schema.right:,} of {schema.fired:,} cases" + (f"; by chance {others}" if others else "")
@@ -108,24 +115,41 @@ class Wording:
             return f"the action is{no} {value}"
         if place == OWN:
             return f"it is{no} {self.colour(value)}" if attribute == COLOUR else f"its {_range(condition)}"
-        where = {INCOMING: "about to hit it", ALONG: DIRECTIONS.get((dx, dy)), AT: _offset(dx, dy, "") or "on it"}[place]
+        where = {INCOMING: "about to hit it", ALONG: DIRECTIONS.get((dx, dy)), AT: _offset(dx, dy, "") or "on it"}[
+            place
+        ]
         if attribute == MATTER:
             states = ("is free", "is not free"), ("holds something", "holds nothing"), ("is off screen", "is on screen")
             coming = "nothing" if (value == 0) != condition.negated else "something"
-            return f"{coming} is {where}" if place == INCOMING else f"the place {where} {states[value][condition.negated]}"
+            return (
+                f"{coming} is {where}" if place == INCOMING else f"the place {where} {states[value][condition.negated]}"
+            )
         if attribute in (COLOUR, SHAPE):
             return f"what is {where} is{no} {self.colour(value) if attribute == COLOUR else self.thing(value)}"
         return f"the {_range(condition, f' of what is {where}')}"
 
 
+def _merged(conditions: Sequence[Condition]) -> list[Condition]:
+    """In the order of reading, with two bounds on one number as a range."""
+    merged = list[Condition]()
+    for it in sorted(conditions, key=lambda it: (it.feature.attribute != ACTION, it.feature.place == AT, it)):
+        if merged and merged[-1].feature == it.feature and it.feature.attribute in NUMBERS:
+            it = it._replace(low=max(it.low, merged[-1].low), high=min(it.high, merged.pop().high))
+        merged.append(it)
+    return merged
+
+
 def _range(condition: Condition, owner: str = "") -> str:
     _, low, high, _ = condition
     bound = f"at least {low}" if high == UNBOUNDED else f"at most {high}" if low == MISSING + 1 else low
+    bound = f"{low} to {high}" if MISSING + 1 < low < high < UNBOUNDED else bound
     return f"{QUANTITIES[condition.feature.attribute]}{owner} is {bound}"
 
 
 def _offset(dx: int, dy: int, none: str) -> str:
-    parts = [f"{abs(dx)} {'left' if dx < 0 else 'right'}"] * bool(dx) + [f"{abs(dy)} {'up' if dy < 0 else 'down'}"] * bool(dy)
+    parts = [f"{abs(dx)} {'left' if dx < 0 else 'right'}"] * bool(dx) + [
+        f"{abs(dy)} {'up' if dy < 0 else 'down'}"
+    ] * bool(dy)
     return " and ".join(parts) or none
 
 

@@ -31,6 +31,10 @@ def as_play(episode: dict[str, np.ndarray], sprites: Sprites) -> Play:
     return Play(list(map(tracker.see, episode["cells"], given)), episode["actions"], episode["rewards"])
 
 
+def evidence_under(known: Knowledge, play: Play) -> Evidence:
+    return Evidence.of(play, known.layouts, reach_at(known.sprites.speed))
+
+
 class Study:
     """Remembers its work on each recording, which stands until the sprites or the movers turn out to be others."""
 

@@ -63,14 +63,14 @@ def _in_paddle(layout: Layout, state: np.ndarray, x: int, y: int) -> bool:
 
 
 @tight
-def _in_obstacle(left: int, number: int, x: int, y: int) -> bool:
+def in_obstacle(left: int, number: int, x: int, y: int) -> bool:
     return 0 <= x - left < OBSTACLE_WIDTH and 0 <= y - OBSTACLE_YS[number] < OBSTACLE_HEIGHT
 
 
 @tight
 def _is_solid(layout: Layout, state: np.ndarray, x: int, y: int, paddle_counts: bool) -> bool:
     for number in range(layout.obstacles):
-        if _in_obstacle(state[OBSTACLES + 2 * number], number, x, y):
+        if in_obstacle(state[OBSTACLES + 2 * number], number, x, y):
             return True
     in_paddle = paddle_counts and _in_paddle(layout, state, x, y)
     return in_paddle or is_wall(layout, x, y) or brick_at(layout, state, x, y) >= 0
@@ -114,7 +114,7 @@ def _move_obstacle(layout: Layout, state: np.ndarray, number: int) -> None:
         left = state[at] + state[at + 1]
         free = WALL <= left <= layout.width - WALL - OBSTACLE_WIDTH
         for ball in range(BALLS, BALLS + 4 * layout.balls, 4):
-            free &= not (state[ball + 3] and _in_obstacle(left, number, state[ball], state[ball + 1]))
+            free &= not (state[ball + 3] and in_obstacle(left, number, state[ball], state[ball + 1]))
         if free:
             state[at] = left
             return

@@ -38,6 +38,8 @@ class Breakout(gymnasium.Env):
     """Actions: 0 stays, 1 moves the paddle left and 2 right. A brick pays 1, and a lost ball -1."""
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["rgb_array"], "render_fps": 30}  # type: ignore[misc]
+    transfer_kwargs = tuple({"variant": it} for it in ("standard", "middle-wall", "random-target", "juggling"))
+    """The games that a report shows beside the one that was scored."""
 
     def __init__(self, variant: str = "mini", truth: bool = False, render_mode: str | None = "rgb_array") -> None:
         if variant not in VARIANTS:
