@@ -7,12 +7,12 @@ need poses that no sequence of actions gives.
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from partwise.control.reachability import EARLIER, FREE, Graph
-from partwise.core.games import Steering
+from partwise.control.reachability import EARLIER, FREE, Graph, Reach, forward_pass
+from partwise.core.games import Situation, Steering
 
 HORIZON, MOST_MOMENTS, MOST_CLAMPS = 400, 10_000, 5_000
 NOWHERE = -1
@@ -28,10 +28,21 @@ class Cause(NamedTuple):
     """[P,A]: the next pose, where this pose and action are among its conditions; else NOWHERE."""
 
 
+class ClampingPlanner(NamedTuple):
+    earliest: bool
+
+    def plan(self, situation: Situation, rest: np.ndarray, pose: int, work: int) -> "Clamping":
+        graph = forward_pass(situation.game, situation.steering, rest, pose, work, Reach(optimistic=True))
+        return self.follow(graph, situation.steering)
+
+    def follow(self, graph: Graph, steering: Steering) -> "Clamping":
+        return Clamping(graph, steering, self.earliest)
+
+
 class Clamping:
     """A plan for the most reward within reach, or for the `earliest`; with none in reach, for the longest life."""
 
-    def __init__(self, graph: Graph, steering: Steering, earlier: Any, earliest: bool) -> None:
+    def __init__(self, graph: Graph, steering: Steering, earliest: bool) -> None:
         self.graph, self.steering, self.clamps = graph, steering, 0
         self.usual = np.take_along_axis(steering.poses, steering.chances.argmax(2)[..., None], 2)[..., 0]
         self.usual[(steering.chances.max(2) == 0) | (steering.rewards < 0)] = NOWHERE
@@ -54,7 +65,8 @@ class Clamping:
 
     def _effects_of(self, node: int) -> list[Cause]:
         """Negative rewards are clamped off: what would bring one is no way at all."""
-        graph, steering, tables = self.graph, self.steering, defaultdict(lambda: np.full_like(self.usual, NOWHERE))
+        graph, steering = self.graph, self.steering
+        tables: dict[tuple[int, float], np.ndarray] = defaultdict(lambda: np.full_like(self.usual, NOWHERE))
         free, is_plain = graph.status[node] == FREE, steering.alone and not steering.rewards.any()
         if is_plain and graph.last_contact[node] < 0 and (way := self._likeliest(*graph.free_links[node, 0])):
             return [Cause(node, *way, self.usual)] * (way[1] >= 0)
@@ -78,7 +90,7 @@ class Clamping:
         return int(self.graph.leads_to[link]), float(self.graph.reward[link])
 
     def _unroll(self) -> tuple[list[dict[int, list[Cause]]], list[dict[int, float]]]:
-        """For each step the causes of each node, and the most reward on the way to it; less what leads only to a loss."""
+        """For each step the causes of each node that does not lead only to a loss, and the most reward on the way."""
         causes, gains = list[dict[int, list[Cause]]](), [{0: 0.0}]
         while gains[-1] and len(causes) < HORIZON and sum(map(len, gains)) < MOST_MOMENTS:
             causes.append(defaultdict(list))
@@ -100,7 +112,7 @@ class Clamping:
         yield from reversed(every)
 
     def _clamp(self, step: int, target: Cause) -> list[tuple[Cause, np.ndarray]]:
-        """Depth first, back to the present. Returns each step's cause with the poses [P+1] allowed after it, or none."""
+        """Depth first, back to the present. Gives each step's cause and the poses [P+1] allowed after it, or none."""
         anywhere = np.arange(len(self.usual) + 1) < len(self.usual)
         choices, clamped = [(iter([target]), anywhere)], list[tuple[Cause, np.ndarray]]()
         while choices and self.clamps < MOST_CLAMPS:

@@ -9,48 +9,50 @@ import numpy as np
 from partwise.control.reachability import FREE, NODES, Graph, Reach, forward_pass, slot_of
 from partwise.core.games import Situation, Steering
 
-SCOUTING_WORK = 600
-MOST_SAVED = 120
+SCOUT, SCOUTING_WORK, LEAST_LIFE = Reach(optimistic=True), 600, 20
+MOST_SAVED = 240
 """Steps whose share of the work one search may spend."""
 
 MARGIN = 8
 """Steps by which a search comes before it is needed, and a plan outlasts its first contact."""
 
-UNLIKELY = 0.03
+UNLIKELY = 0.12
 """The forward pass has spent little on a line of events that was this improbable."""
 
 
 class Choices(Protocol):
+    @property
+    def graph(self) -> Graph: ...
+
     def actions(self, step: int, node: int, pose: int) -> np.ndarray:
         """The actions that the plan allows so many steps after the search; none if it has failed."""
 
 
-@dataclass(frozen=True)
-class Planner:
-    backward: Callable[[Graph, Steering, Any], Choices]
-    """Also given what it returned for the last search, or None."""
-    reach: Reach
-    work: int
-    """Steps of the game to imagine for each real one, on average."""
+class Planner(Protocol):
+    def plan(self, situation: Situation, rest: np.ndarray, pose: int, work: int) -> Choices: ...
+
+    def follow(self, graph: Graph, steering: Steering) -> Choices:
+        """The best that can be done within a graph as it is."""
 
 
 @dataclass
 class _Plan:
     situation: Situation
-    graph: Graph
     choices: Choices
     lasts: int
     age: int = 0
 
 
 class GamePlayer:
-    """Saves its work for when a choice is near. `situate` makes the game to search from an observation."""
+    """`situate` makes the game to search from an observation.
 
-    def __init__(self, situate: Callable[[Any], Situation], planner: Planner, rng: np.random.Generator) -> None:
-        self.situate, self.planner, self.rng = situate, planner, rng
+    It imagines `work` steps of the game for each real one on average, and saves them for when a choice is near.
+    """
+
+    def __init__(self, situate: Callable[[Any], Situation], planner: Planner, work: int, rng: np.random.Generator):
+        self.situate, self.planner, self.work, self.rng = situate, planner, work, rng
         self.plan: _Plan | None = None
-        self.searched: Choices | None = None
-        self.saved = MOST_SAVED // 4
+        self.saved = MOST_SAVED
 
     def act(self, observation: Any) -> int:
         if self.plan is None or not len(allowed := self._allowed(self.plan, observation)):
@@ -62,25 +64,22 @@ class GamePlayer:
     def _allowed(self, plan: _Plan, observation: Any) -> Any:
         if plan.age >= plan.lasts or (found := plan.situation.locate(observation)) is None:
             return ()
-        node, pose = plan.graph.table[slot_of(plan.graph, found[0])], found[1]
-        if node < 0 or plan.graph.status[node, pose] < FREE:
+        graph, (rest, pose) = plan.choices.graph, found
+        if (node := int(graph.table[slot_of(graph, rest)])) < 0 or graph.status[node, pose] < FREE:
             return ()
-        likely = plan.graph.weight[node] >= UNLIKELY * self.planner.reach.fade**plan.age
-        return plan.choices.actions(plan.age, int(node), pose) if likely else ()
+        likely = graph.weight[node] >= UNLIKELY * SCOUT.fade**plan.age
+        return plan.choices.actions(plan.age, node, pose) if likely else ()
 
     def _search(self, observation: Any) -> _Plan:
-        situation, planner = self.situate(observation), self.planner
-        game, steering, found = situation.game, situation.steering, situation.locate(observation)
+        situation = self.situate(observation)
+        steering, found = situation.steering, situation.locate(observation)
         assert found is not None
-        graph = forward_pass(game, steering, *found, SCOUTING_WORK, planner.reach._replace(optimistic=True))
-        calm = _steps_to_contact(graph)
-        if calm > steering.crossing + MARGIN:
-            choices = planner.backward(graph, steering, self.searched)
-            return _Plan(situation, graph, choices, calm - steering.crossing - MARGIN // 2)
-        work, self.saved = max(planner.work * self.saved, SCOUTING_WORK), 0
-        graph = forward_pass(game, steering, *found, work, planner.reach)
-        self.searched = planner.backward(graph, steering, self.searched)
-        return _Plan(situation, graph, self.searched, calm + MARGIN)
+        scouted = forward_pass(situation.game, steering, *found, SCOUTING_WORK, SCOUT)
+        if (calm := _steps_to_contact(scouted)) > steering.crossing + MARGIN:
+            return _Plan(situation, self.planner.follow(scouted, steering), calm - steering.crossing - MARGIN // 2)
+        self.saved //= 2  # the other half is for surprises
+        choices = self.planner.plan(situation, *found, max(self.work * self.saved, SCOUTING_WORK))
+        return _Plan(situation, choices, max(calm + MARGIN, LEAST_LIFE))
 
 
 def _steps_to_contact(graph: Graph) -> int:

@@ -34,11 +34,13 @@ class Graph(NamedTuple):
     """[N]: the greatest message that has reached the node."""
     depth: np.ndarray
     """[N]: the steps that this message took."""
+    fresh: np.ndarray
+    """[N]: whether it has been expanded since a backward pass last saw it."""
     free_links: np.ndarray
     """[N,A,2]: the range of links that the rest follows by itself, or -1."""
     last_contact: np.ndarray
     contacts: np.ndarray
-    """[C,7]: for a TOUCHING pose and an action, the ranges of links of both variables and the node's EARLIER contact."""
+    """[C,7]: for a TOUCHING pose and an action, both variables' ranges of links and the node's EARLIER contact."""
     leads_to: np.ndarray
     """[E]: a node or a pose."""
     chance: np.ndarray
@@ -65,29 +67,47 @@ class Reach(NamedTuple):
     """Let every pose accompany every node, as in a factor graph whose variables pass their messages apart."""
 
 
-def forward_pass(game: Any, steering: Steering, rest: np.ndarray, pose: int, work: int, reach: Reach) -> Graph:
-    """`work` bounds the steps of the game that are imagined."""
+def forward_pass(
+    game: Any, steering: Steering, rest: np.ndarray, pose: int, work: int, reach: Reach, most: int = 0
+) -> Graph:
+    """`work` bounds the steps of the game that are imagined. There is room for `go_on` to bring it to `most`."""
     poses, actions = steering.rewards.shape
-    spare = poses * actions * 2 * MOST_OUTCOMES  # the last node is always finished
-    nodes, links = min(2 * work, MOST_STATES // poses) + spare // 8, 8 * work + spare
+    spare, most = _spare_links(steering), max(work, most)
+    nodes, links = min(2 * most, MOST_STATES // poses) + spare // 8, 8 * most + spare
     graph = Graph(
         np.empty((nodes, len(rest)), np.int16),
         np.empty((nodes, poses), np.uint8),
         np.empty(nodes, np.float32),
         np.empty(nodes, np.int32),
+        np.zeros(nodes, bool),
         np.empty((nodes, actions, 2), np.int32),
         np.empty(nodes, np.int32),
         np.empty((links, 7), np.int32),
         np.empty(links, np.int32),
-        *np.empty((2, links), np.float32),
+        np.empty(links, np.float32),
+        np.empty(links, np.float32),
         np.empty(nodes, np.int32),
         np.empty(links, np.int32),
         np.full(1 << (2 * nodes).bit_length(), -1, np.int32),
         np.zeros(4, np.int64),
         pose,
     )
-    _search(game, steering, graph, Outcomes.room(len(rest)), rest, work, reach, spare)
+    _node_of(graph, rest)
+    graph.status[0, pose], graph.weight[0], graph.depth[0] = DUE, 1, 0
+    go_on(game, steering, graph, np.ones(1), work, reach)
     return graph
+
+
+def go_on(game: Any, steering: Steering, graph: Graph, messages: np.ndarray, work: int, reach: Reach) -> None:
+    """Spend more work, starting from messages [N] at the nodes that there are."""
+    waiting, outcomes = np.zeros(len(graph.rests)), Outcomes.room(graph.rests.shape[1])
+    waiting[: len(messages)] = messages
+    _search(game, steering, graph, outcomes, waiting, graph.used[WORK] + work, reach, _spare_links(steering))
+
+
+def _spare_links(steering: Steering) -> int:
+    """The last node is always finished."""
+    return 2 * steering.rewards.size * MOST_OUTCOMES
 
 
 @tight
@@ -161,7 +181,7 @@ def _expand(
     """Find what follows the node's DUE poses, and make that DUE in turn. near [P] and landing [A,P] are scratch."""
     status, (poses, actions, options) = graph.status[node], steering.poses.shape
     known_contact, any_free = graph.last_contact[node], False
-    near[:] = False
+    near[:], graph.fresh[node] = False, True
     touching(game, graph.rests[node], near)
     everywhere = steering.alone  # once every pose is due and free, they are all taken to stay within reach
     for pose in range(poses - 1):
@@ -210,16 +230,15 @@ def _search(
     steering: Steering,
     graph: Graph,
     outcomes: Outcomes,
-    rest: np.ndarray,
+    waiting: np.ndarray,
     work: int,
     reach: Reach,
     spare: int,
 ) -> None:
     poses, actions = steering.rewards.shape
     near, landing = np.zeros(poses, np.bool_), np.zeros((actions, poses), np.bool_)
-    waiting = np.zeros(len(graph.rests), np.float64)
-    queue = [(-1.0, np.int64(_node_of(graph, rest)), 0)]
-    graph.status[0, graph.start], graph.weight[0], graph.depth[0], waiting[0] = DUE, 1, 0, 1
+    queue = [(-waiting[node], node, np.int64(graph.depth[node])) for node in np.flatnonzero(waiting)]
+    heapq.heapify(queue)
     used, status, weight, depths = graph.used, graph.status, graph.weight, graph.depth
     leads_to, chance, reward, earlier = graph.leads_to, graph.chance, graph.reward, graph.earlier_link
     while queue and used[WORK] < work and max(used[LINKS], used[CONTACTS]) + spare < len(leads_to):

@@ -138,7 +138,7 @@ def look(board: Board, index: int, place: int, dx: int, dy: int) -> tuple[int, i
     for down in range(height):
         for across in range(width):
             found = grid[top + down, left + across]
-            gone = found == EMPTY or found == index or (found >= 0 and not things[found, PRESENT])
+            gone = found == EMPTY if found < 0 else found == index or not things[found, PRESENT]
             if not gone and board.masks[things[index, scenes.SHAPE], down, across]:
                 return found, dx, dy
     for other in range(board.movers):
@@ -155,20 +155,20 @@ def attribute_of(things: np.ndarray, index: int, seen: tuple[int, int, int], att
         return action
     if attribute == MATTER:
         return NOTHING if found == EMPTY else OUTSIDE if found == EDGE else SOMETHING
-    if found < EDGE and (attribute == COLOUR or attribute == SHAPE):
+    if found < EDGE and (attribute in (COLOUR, SHAPE)):
         return EDGE - found if attribute == COLOUR else SCENERY
     if found < 0:
         return MISSING
-    if attribute == COLOUR or attribute == SHAPE:
+    if attribute in (COLOUR, SHAPE):
         return things[found, scenes.COLOUR if attribute == COLOUR else scenes.SHAPE]
-    if attribute == COLUMN or attribute == ROW:
+    if attribute in (COLUMN, ROW):
         return (
             things[index, X] + dx - things[found, X]
             if attribute == COLUMN
             else things[index, Y] + dy - things[found, Y]
         )
     vx, vy = things[found, scenes.VX], things[found, scenes.VY]
-    if attribute == VX or attribute == VY:
+    if attribute in (VX, VY):
         return vx if attribute == VX else vy
     return abs(vx) if attribute == SPEED_X else abs(vy) if attribute == SPEED_Y else max(abs(vx), abs(vy))
 

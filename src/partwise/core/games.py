@@ -4,7 +4,6 @@ A moment of a game is two variables: the *pose* of the thing that the actions st
 scene, as a vector of int16. A game is a named tuple that implements the three calls below, for compiled code.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -63,7 +62,11 @@ def touching(game: Any, rest: np.ndarray, near: np.ndarray) -> None:
 class Situation(Protocol):
     """A game as it stands, ready to be searched."""
 
-    game: Any
-    steering: Steering
-    locate: Callable[[Any], tuple[np.ndarray, int] | None]
-    """An observation -> its rest and pose, or None if the game has changed too much to say."""
+    @property
+    def game(self) -> Any: ...
+
+    @property
+    def steering(self) -> Steering: ...
+
+    def locate(self, observation: Any, /) -> tuple[np.ndarray, int] | None:
+        """Its rest and pose, or None if the game has changed too much to say."""

@@ -75,6 +75,8 @@ class Schema:
     chances: tuple[Chance, ...] = ()
     doubt: float = 0.0
     """The chance of an outcome that is none of these."""
+    familiar: tuple[Condition, ...] = ()
+    """What else held, close by, whenever it decided. Where that fails it still fires, but is doubted."""
 
 
 class Traits(NamedTuple):
@@ -108,6 +110,10 @@ class Rules:
 
 
 def _schema(stored: dict[str, Any]) -> Schema:
-    conditions = tuple(Condition(Feature(*feature), *rest) for feature, *rest in stored["conditions"])
+    tests = {
+        name: tuple(Condition(Feature(*feature), *rest) for feature, *rest in stored[name])
+        for name in ("conditions", "familiar")
+    }
     chances = tuple(Chance(*chance) for chance in stored["chances"])
-    return Schema(**stored | {"conditions": conditions, "effect": Effect(*stored["effect"]), "chances": chances})
+    fields: dict[str, Any] = stored | tests | {"effect": Effect(*stored["effect"]), "chances": chances}
+    return Schema(**fields)

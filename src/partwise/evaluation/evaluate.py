@@ -51,8 +51,10 @@ def evaluate(
     goals, seed = require_number("goals", goals, least=0), require_number("seed", seed, least=0)
     horizons = [require_number("a horizon", steps) for steps in horizons] or [1]
     predicts, plays = isinstance(model, WorldModel), model.can("rules")
-    size = (min(episodes, RANDOM_GAMES), RANDOM_STEPS) if plays else (episodes if predicts else 1, max(horizons))
-    trial = choose_trial(model.run, data, env_kwargs, *size, seed)
+    asked, steps = (
+        (min(episodes, RANDOM_GAMES), RANDOM_STEPS) if plays else (episodes if predicts else 1, max(horizons))
+    )
+    trial = choose_trial(model.run, data, env_kwargs, asked, steps, seed)
     scored = trial.episodes.like(episode for episode in trial.episodes if len(episode))
     if not scored:
         raise DataError(f"{trial.name} has no steps to predict; an episode needs at least two frames")

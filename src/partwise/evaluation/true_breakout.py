@@ -118,14 +118,14 @@ class TrueSituation(NamedTuple):
 
 def true_gamers(env: Any, search: int) -> Gamers:
     """The schemas' planner with its settings, reading the engine's state."""
-    world, settings = env.unwrapped, SchemaSettings(search=search)
+    world, settings = env.unwrapped, SchemaSettings()
     steering = _steering(world.layout)
 
     def situate(state: np.ndarray) -> TrueSituation:
         return TrueSituation(TrueGame(world.layout, settings.opening * _openings(world, state)), steering)
 
     def gamer(seed: int) -> Gamer:
-        player = GamePlayer(situate, settings.make_planner(), np.random.default_rng(seed))
+        player = GamePlayer(situate, settings.make_planner(), search, np.random.default_rng(seed))
         return lambda frame, info: player.act(world.state)
 
     return gamer

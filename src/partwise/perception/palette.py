@@ -39,7 +39,7 @@ class Palette:
                 f"{frames.shape[1]}×{frames.shape[2]}; give frames at the scale of training"
             )
         middle = slice(self.pitch // 2, None, self.pitch)
-        cells, self.colours = _number(np.require(frames[:, middle, middle], requirements="CW"), self.colours)
+        cells, self.colours = _number(np.require(frames[:, middle, middle], requirements=["C", "W"]), self.colours)
         return cells
 
 
@@ -47,7 +47,7 @@ class Palette:
 def _number(frames: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     pixels, colours, count = frames.reshape(-1, 3), np.zeros((MOST_COLOURS, 3), np.int64), len(known)
     cells, colours[:count] = np.empty(len(pixels), np.uint8), known
-    last, nearest = (-1, -1, -1), 0
+    last, nearest = (np.int64(-1), np.int64(-1), np.int64(-1)), 0
     for index in range(len(pixels)):
         red, green, blue = pixel = np.int64(pixels[index, 0]), np.int64(pixels[index, 1]), np.int64(pixels[index, 2])
         if pixel != last:

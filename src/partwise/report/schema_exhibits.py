@@ -74,7 +74,7 @@ def _reach(model: Any, trial: Trial) -> tuple[Image.Image, int]:
 def _games(model: Any, trial: Trial) -> Exhibit:
     """In the trial's world, and as that world's `transfer_kwargs` alter it."""
     with trial.open_world() as env:
-        alterations, animations = [{}, *getattr(env.unwrapped, "transfer_kwargs", ())], []
+        alterations, animations = [dict[str, Any](), *getattr(env.unwrapped, "transfer_kwargs", ())], []
     for kwargs in alterations:
         with replace(trial, env_kwargs={**trial.env_kwargs, **kwargs}).open_world() as env:
             game = play_game(env, gamers_of(model)(0), FRESH_SEEDS, SHOWN_STEPS)

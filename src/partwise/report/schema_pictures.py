@@ -49,13 +49,15 @@ def schema_picture(schema: Schema, example: Example, size: Sequence[int], reach:
 def reachable_set(model: Any, frame: np.ndarray, scene: Scene) -> tuple[Image.Image, int]:
     """Where the forward pass takes the movers, from yellow for soon to blue for late; and how many steps that is."""
     situation, pitch = model.simulator().situation(scene), model.memory.palette.pitch
-    graph = forward_pass(situation.game, situation.steering, *situation.locate(scene), SHOWN_WORK, Reach())
+    rest, pose = situation.locate(scene)
+    graph = forward_pass(situation.game, situation.steering, rest, pose, SHOWN_WORK, Reach())
     game, things, nodes = situation.game, situation.things, graph.used[NODES]
-    soonest, depths = np.full(scene.scenery.shape, np.inf), graph.depth[:nodes]
+    (height, width), depths = scene.scenery.shape, graph.depth[:nodes]
+    soonest = np.full((height, width), np.inf)
 
     def mark(thing: np.ndarray, x: np.ndarray, y: np.ndarray, steps: np.ndarray) -> None:
         for down, across in np.ndindex(thing[HEIGHT], thing[WIDTH]):
-            shown = (x != GONE) & (np.minimum(x, y) >= 0) & (y + down < len(soonest)) & (x + across < soonest.shape[1])
+            shown = (x != GONE) & (np.minimum(x, y) >= 0) & (y + down < height) & (x + across < width)
             np.minimum.at(soonest, (y[shown] + down, x[shown] + across), steps[shown])
 
     for number, thing in enumerate(things[game.steered : game.board.movers]):

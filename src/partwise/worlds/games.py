@@ -18,7 +18,7 @@ Gamer = Callable[[np.ndarray, Mapping[str, Any]], Any]
 def play_game(env: Any, act: Gamer, seed: int, steps: int = MOST_STEPS) -> Episode:
     """Of any ground truth it keeps the ids and states; masks would take gigabytes."""
     (frame, info), terminated, truncated = env.reset(seed=seed), False, False
-    frames, actions, rewards, truth = [], [], [], dict[str, list]()
+    frames, actions, rewards, truth = [], list[Any](), [], dict[str, list]()
     while True:
         frames.append(np.array(frame))
         for name in {"ids", "state"} & info.get("truth", {}).keys():

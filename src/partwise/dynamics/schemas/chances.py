@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from partwise.core.schemas import REWARD, Chance, Schema
+from partwise.core.schemas import ALONG, AT, MATTER, REWARD, Chance, Condition, Schema
 from partwise.dynamics.schemas.evidence import Evidence
 
 LEAST_SHARE = 0.02
@@ -22,9 +22,11 @@ def calibrate(schemas: Sequence[Schema], evidence: Evidence, certain: bool = Fal
         undecided = np.ones(len(evidence), bool)
         for schema in _in_order([it for it in schemas if (it.effect.kind == REWARD) == rewarding], evidence):
             decided = evidence.outcomes(rows := undecided & evidence.fires(schema.conditions))
-            if (right := int(decided.judge(schema.effect)[0].sum())) >= (1 if certain else LEAST_CASES):
+            if (right := int(decided.judge(schema.effect)[0].sum())) >= (1 if certain or rewarding else LEAST_CASES):
                 counted, undecided = replace(schema, fired=len(decided), right=right), undecided & ~rows
-                kept.append(counted if certain or rewarding else _with_chances(counted, decided))
+                if not (certain or rewarding):
+                    counted = replace(_with_chances(counted, decided), familiar=_familiar(schema, evidence, rows))
+                kept.append(counted)
     return kept
 
 
@@ -36,6 +38,14 @@ def _in_order(schemas: Sequence[Schema], evidence: Evidence) -> list[Schema]:
         beats = [(right[new] & fires[old]).sum() > (right[old] & fires[new]).sum() for old in ordered]
         ordered.insert([*beats, True].index(True), new)
     return ordered
+
+
+def _familiar(schema: Schema, evidence: Evidence, rows: np.ndarray) -> tuple[Condition, ...]:
+    """The places on and around the thing's path that were always free, or never, in these rows."""
+    close = [it for it in evidence.features if it.attribute == MATTER and (it.place == ALONG or it[:3] == (AT, 0, 0))]
+    seen = {it: np.unique(evidence.values[:, evidence.features.index(it)][rows]).tolist() for it in close}
+    constant = (Condition(feature, values[0], values[0]) for feature, values in seen.items() if len(values) == 1)
+    return tuple(it for it in constant if it not in schema.conditions and not evidence.fires([it]).all())
 
 
 def _with_chances(schema: Schema, decided: Evidence) -> Schema:
@@ -51,7 +61,7 @@ def _with_chances(schema: Schema, decided: Evidence) -> Schema:
         paces[outcome[:2]] += count
     likely = {outcome: count for outcome, count in counts.most_common() if count >= LEAST_SHARE * paces[outcome[:2]]}
     chances = [
-        Chance(*outcome[:-1], count / sum(n for other, n in likely.items() if other[:2] == outcome[:2]))
+        Chance._make([*outcome[:-1], count / sum(n for other, n in likely.items() if other[:2] == outcome[:2])])
         for outcome, count in likely.items()
     ]
     doubt = (len(flukes) + UNSEEN_CASES) / (len(decided) + UNSEEN_CASES)

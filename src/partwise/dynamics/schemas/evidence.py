@@ -53,7 +53,7 @@ class Evidence:
     values: np.ndarray
     """[N,F] int8."""
     cases: np.ndarray
-    """[N] records: the thing's `shape`, `vx` and `vy`; its move `dx`, `dy` and whether it `vanished`; and the `step`."""
+    """[N] records: the thing's `shape`, `vx` and `vy`; its move `dx`, `dy`; whether it `vanished`; the `step`."""
     rewards: np.ndarray
     """For each step."""
     unstated: int = 0
@@ -61,7 +61,7 @@ class Evidence:
 
     @staticmethod
     def of(play: Play, layouts: Layouts, reach: int) -> "Evidence":
-        """A thing whose velocity matters is left out until it has been seen twice."""
+        """Steps are left out where a velocity that matters is not known yet, or a hidden thing is lost track of."""
         features, seen, rows, values = features_within(reach), play.sightings, [], []
         table, firsts = np.array(features), np.searchsorted(seen["step"], range(len(play.actions)))
         for scene, action, first in zip(play.scenes, play.actions.tolist(), firsts.tolist(), strict=False):
@@ -71,9 +71,12 @@ class Evidence:
             values.append(read)
         cases = seen[np.concatenate(rows)]
         momentum = layouts.has(MOMENTUM, cases["shape"], cases["colour"])
-        cases["vx"], cases["vy"], known = cases["vx"] * momentum, cases["vy"] * momentum, ~(cases["new"] & momentum)
+        cases["vx"], cases["vy"] = cases["vx"] * momentum, cases["vy"] * momentum
+        read = np.concatenate(values)
+        lost_track = cases["vanished"] & (read[:, features.index(Feature(AT, 0, 0, COLOUR))] == cases["colour"])
+        known = ~np.isin(cases["step"], cases["step"][(cases["new"] & momentum) | lost_track])
         unstated = play.other_changes + int(_altered(seen).sum() - _altered(cases).sum())
-        return Evidence(features, np.concatenate(values)[known], cases[known], play.rewards, unstated)
+        return Evidence(features, read[known], cases[known], play.rewards, unstated)
 
     @staticmethod
     def join(parts: Sequence["Evidence"]) -> "Evidence":

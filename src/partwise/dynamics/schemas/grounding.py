@@ -13,8 +13,8 @@ from partwise.core.schemas import REWARD, VANISH, Schema
 GONE, BITS = -30000, 15
 """A rest holds x, y, vx, vy for each mover but the steered one, with x GONE once it is; then a bit for each other."""
 
-MOST_FATES = 8
-CONDITIONS, CONDITIONS_END, CHANCES, CHANCES_END, KIND, ACROSS, DX, DOWN, DY = range(9)
+MOST_FATES, TRUST_IF_UNFAMILIAR = 8, 0.6
+CONDITIONS, FAMILIAR, FAMILIAR_END, CHANCES, CHANCES_END, KIND, ACROSS, DX, DOWN, DY = range(10)
 DOUBT, WORTH = range(2)
 
 
@@ -24,7 +24,7 @@ class Book(NamedTuple):
     chapters: np.ndarray
     """[shapes,2,2]: the range of a shape's schemas that change it, and that of those that give reward."""
     schemas: np.ndarray
-    """[S,9], with ranges of the conditions and chances."""
+    """[S,10], with ranges of the conditions and chances."""
     odds: np.ndarray
     """[S,2]: the DOUBT and the expected reward."""
     conditions: np.ndarray
@@ -38,9 +38,9 @@ class Book(NamedTuple):
         chapters = np.stack([np.searchsorted(keys, range(2 * shapes), side) for side in ("left", "right")], -1)
         rows, conditions, chances = [], list[tuple[int, ...]](), list[tuple[float, ...]]()
         for it in ordered:
-            ranges = len(conditions), len(conditions) + len(it.conditions), len(chances), len(chances) + len(it.chances)
-            rows.append([*ranges, *it.effect[:5]])
-            conditions += [(*condition.feature, *condition[1:]) for condition in it.conditions]
+            ranges = len(conditions) + np.cumsum([0, len(it.conditions), len(it.familiar)])
+            rows.append([*ranges, len(chances), len(chances) + len(it.chances), *it.effect[:5]])
+            conditions += [(*condition.feature, *condition[1:]) for condition in (*it.conditions, *it.familiar)]
             chances += it.chances
         odds, table = (
             [(it.doubt, it.effect.reward * it.right / it.fired) for it in ordered],
@@ -48,7 +48,7 @@ class Book(NamedTuple):
         )
         return Book(
             chapters.reshape(shapes, 2, 2).astype(np.int32),
-            np.array(rows, np.int32).reshape(-1, 9),
+            np.array(rows, np.int32).reshape(-1, 10),
             np.array(odds, float).reshape(-1, 2),
             np.array(conditions, np.int32).reshape(-1, 7),
             table[:, :5].astype(np.int32),
@@ -97,34 +97,36 @@ def place(game: SchemaGame, rest: np.ndarray, pose: int) -> None:
 
 
 @tight
-def first_to_fire(board: Board, book: Book, index: int, action: int, chapter: int) -> int:
+def _hold(board: Board, conditions: np.ndarray, first: int, end: int, index: int, action: int) -> bool:
+    for at in range(first, end):
+        seen = look(board, index, conditions[at, 0], np.int64(conditions[at, 1]), np.int64(conditions[at, 2]))
+        value = attribute_of(board.things, index, seen, conditions[at, 3], action)
+        if (conditions[at, 4] <= value <= conditions[at, 5]) == (conditions[at, 6] != 0):
+            return False
+    return True
+
+
+@tight
+def _first_to_fire(board: Board, book: Book, index: int, action: int, chapter: int) -> int:
     """The number of the schema that decides, or -1."""
-    conditions, shape = book.conditions, board.things[index, SHAPE]
-    last, seen = (-1, 0, 0), (0, 0, 0)
-    for schema in range(book.chapters[shape, chapter, 0], book.chapters[shape, chapter, 1]):
-        at, end = book.schemas[schema, CONDITIONS], book.schemas[schema, CONDITIONS_END]
-        while at < end:
-            where = np.int64(conditions[at, 0]), np.int64(conditions[at, 1]), np.int64(conditions[at, 2])
-            if where != last:
-                last, seen = where, look(board, index, where[0], where[1], where[2])
-            value = attribute_of(board.things, index, seen, conditions[at, 3], action)
-            if (conditions[at, 4] <= value <= conditions[at, 5]) == (conditions[at, 6] != 0):
-                break
-            at += 1
-        if at == end:
-            return schema
+    schemas, shape = book.schemas, board.things[index, SHAPE]
+    for number in range(book.chapters[shape, chapter, 0], book.chapters[shape, chapter, 1]):
+        if _hold(board, book.conditions, schemas[number, CONDITIONS], schemas[number, FAMILIAR], index, action):
+            return number
     return -1
 
 
 @tight
 def list_fates(game: SchemaGame, index: int, action: int) -> int:
-    """Fill `game.fates` for one thing, the likeliest first. There are none for a moving thing that no schema explains."""
+    """Fill `game.fates` for one thing, the likeliest first. A moving thing that no schema explains has none."""
     book, fates, vx, vy = game.book, game.fates, game.board.things[index, VX], game.board.things[index, VY]
-    number, count = first_to_fire(game.board, book, index, action, 0), 0
+    number, count = _first_to_fire(game.board, book, index, action, 0), 0
     if number < 0:
         fates[0, 0], fates[0, 1], fates[0, 2], fates[0, 3] = 0, 0, 0, 1
         return 0 if vx or vy else 1
     schema, sure = book.schemas[number], 1 - book.odds[number, DOUBT]
+    if not _hold(game.board, book.conditions, schema[FAMILIAR], schema[FAMILIAR_END], index, action):
+        sure *= TRUST_IF_UNFAMILIAR
     dx, dy = schema[ACROSS] * vx + schema[DX], schema[DOWN] * vy + schema[DY]
     fates[0, 0], fates[0, 1], fates[0, 2], fates[0, 3] = dx, dy, schema[KIND] == VANISH, sure
     for at in range(schema[CHANCES], schema[CHANCES_END]):
@@ -137,7 +139,7 @@ def list_fates(game: SchemaGame, index: int, action: int) -> int:
 
 @tight
 def reward_for(game: SchemaGame, index: int, action: int) -> float:
-    number = first_to_fire(game.board, game.book, index, action, 1)
+    number = _first_to_fire(game.board, game.book, index, action, 1)
     worth = game.book.odds[number, WORTH] if number >= 0 else 0.0
     return worth * (1 + game.bonuses[index]) if worth > 0 else worth
 

@@ -1,7 +1,7 @@
 """Learn the schemas of each shape in turn: those that give reward, and those that change it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -36,8 +36,23 @@ class Learner:
             kept, room = [it for it in earlier if it.shape == shape], (self.most - len(schemas)) // left
             found = search.cover(_rewards(sample, culprits[rows]), culprits[rows], kept, room // 2)
             found += search.cover(_changes(sample), sample.changed, kept, room - len(found))
-            schemas += calibrate(found, whole, self.exact)
+            schemas += calibrate(found + ([] if self.exact else _with_vanishing(found, whole)), whole, self.exact)
         return schemas
+
+
+def _with_vanishing(found: Sequence[Schema], evidence: Evidence) -> list[Schema]:
+    """Reward schemas for the ways to vanish that mostly came with a reward, however rarely they were seen.
+
+    Without them a planner would find ways to lose a thing at no cost.
+    """
+    rewarding = []
+    for schema in (it for it in found if it.effect.kind == VANISH):
+        rows = evidence.fires(schema.conditions) & evidence.cases["vanished"]
+        if rows.any() and (
+            usual := float(np.quantile(evidence.rewards[evidence.cases["step"][rows]], 0.5, method="lower"))
+        ):
+            rewarding.append(replace(schema, effect=Effect(REWARD, reward=usual)))
+    return rewarding
 
 
 def _changes(evidence: Evidence) -> list[Effect]:

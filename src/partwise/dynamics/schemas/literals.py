@@ -45,7 +45,7 @@ class Literals:
         self.everywhere, columns = as_bits(np.ones(len(values), bool)), np.ascontiguousarray(values.T)
         options = [it for feature, column in zip(features, columns, strict=True) for it in _options(feature, column)]
         kept, self.numbers = dict[bytes, int](), dict[Condition, int]()
-        self.conditions, rows = list[Condition](), []
+        self.conditions, rows = list[Condition](), list[np.ndarray]()
         for condition, bits in sorted(options, key=lambda it: cost_of(it[0])):
             if (number := kept.setdefault(bits.tobytes(), len(rows))) == len(rows):
                 self.conditions.append(condition)

@@ -16,7 +16,7 @@ LOST_POSITIVE, FIRED_NEGATIVE = 3.0, 6.0
 def tolerant_program(
     literals: Literals, seed: int, positives: np.ndarray, negatives: np.ndarray, rng: np.random.Generator
 ) -> list[int]:
-    """Conditions that hold on the seed row, keep many positives and let few negatives through. Rows are given as bits."""
+    """Conditions that hold on the seed row, keep many positives and let few negatives through; both are bits."""
     kept = literals.count(positives)
     prices = literals.costs + LOST_POSITIVE * (kept[-1] - kept[:-1])
     return _cover(literals, literals.on(np.array([seed]))[0], prices, negatives, FIRED_NEGATIVE, rng) or []

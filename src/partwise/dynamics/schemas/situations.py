@@ -8,7 +8,7 @@ from partwise.core.boards import MOMENTUM, PRESENT, STEERED, Layouts
 from partwise.core.compiled import compiled
 from partwise.core.games import Steering
 from partwise.core.openings import opening_worths
-from partwise.core.scenes import IDENTITY, SHAPE, VX, Scene
+from partwise.core.scenes import IDENTITY, SHAPE, VX, Scene, X, Y
 from partwise.core.schemas import ACTION, Rules
 from partwise.dynamics.schemas.grounding import (
     BITS,
@@ -61,21 +61,20 @@ class Simulator:
         """A reward for a thing counts 1 + `opening` × its worth as an opening."""
         game = self.game(scene)
         board, things = game.board, game.board.things.copy()
-        game.bonuses[:] = (
-            opening * opening_worths(board.grid, len(things), things[: board.movers, :2]) if opening else 0
-        )
+        if opening:
+            game.bonuses[:] = opening * opening_worths(board.grid, len(things), things[: board.movers, [X, Y]])
         steered = int(len(things) and things[0, STEERED])
         alone = not np.isin(things[steered:, SHAPE], self.listening).any()
         if not steered:
-            stay = np.zeros((2, self.actions, 1), np.int32), np.ones((2, self.actions, 1), np.float32)
-            steering = Steering(*stay, np.zeros((2, self.actions), np.float32), alone, 0)
+            stay, rewards = np.zeros((2, self.actions, 1), np.int32), np.zeros((2, self.actions), np.float32)
+            steering = Steering(stay, np.ones(stay.shape, np.float32), rewards, alone, 0)
             return SchemaSituation(game, steering, scene.scenery, things)
         speeds = 2 * self.speed * things[0, MOMENTUM] + 1
         game = game._replace(steered=1, pose_at=np.full((*board.grid.shape, speeds, speeds), -1, np.int16))
-        poses, *moves = _explore(game, self.actions)
+        poses, leads_to, chances, rewards = _explore(game, self.actions)
         least, most = poses[:-1, :2].min(0), poses[:-1, :2].max(0)
         game = game._replace(poses=poses, span=(*least.tolist(), *most.tolist()))
-        steering = Steering(*moves, alone, int((most - least).sum()) // self.speed)
+        steering = Steering(leads_to, chances, rewards, alone, int((most - least).sum()) // self.speed)
         return SchemaSituation(game, steering, scene.scenery, things)
 
 
@@ -86,7 +85,7 @@ def reach_at(speed: int) -> int:
 
 @compiled
 def _explore(game: SchemaGame, actions: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Steer the thing everywhere, with only the scenery around it. Fills `pose_at`; returns the poses and Steering's."""
+    """Steer the thing everywhere, with only scenery around it. Fills `pose_at`; gives the poses and their moves."""
     things, pose_at, poses = game.board.things, game.pose_at, np.zeros((MOST_POSES + 1, 4), np.int32)
     leads_to = np.full((MOST_POSES + 1, actions, MOST_FATES), MOST_POSES, np.int32)
     chances, rewards = np.zeros(leads_to.shape, np.float32), np.zeros((MOST_POSES + 1, actions), np.float32)

@@ -42,7 +42,8 @@ class Play:
         columns |= {"vx": things[:, VX], "vy": things[:, VY], "dx": move[:, 0], "dy": move[:, 1]}
         columns |= {"vanished": vanished, "new": new, "appeared": ~np.isin(np.arange(len(things)), later[~vanished])}
         columns |= {"action": np.r_[self.actions, 0][step], "last_action": np.r_[0, self.actions][step]}
-        return np.rec.fromarrays(list(columns.values()), names=list(columns))[step < len(self.actions)].view(np.ndarray)
+        records = np.rec.fromarrays(list(columns.values()), [(name, it.dtype) for name, it in columns.items()])
+        return records.view(np.ndarray)[step < len(self.actions)]
 
     @cached_property
     def other_changes(self) -> int:

@@ -141,7 +141,7 @@ def _chances(cell: Cell, folder: Path, device: str) -> dict[str, float]:
 
 
 def _collisions(cell: Cell, folder: Path, device: str) -> dict[str, float]:
-    mini, figures = _trained(cell, folder, "mini"), {}
+    mini, figures = _trained(cell, folder, "mini"), dict[str, float]()
     models = {
         "zero-shot": mini,
         "after further training": _trained(cell, folder, "moving-obstacles", init=mini.run.folder),

@@ -28,6 +28,8 @@ def find_examples(memory: Memory) -> dict[Schema, Example]:
         for schema in missing:
             rows = (evidence.cases["shape"] == schema.shape) & evidence.fires(schema.conditions)
             for case in evidence.cases[rows & evidence.judge(schema.effect)[0]][:1]:
-                things, cells = play.scenes[case["step"]].things, episode["cells"][case["step"] :][:2]
-                found[schema] = Example(*colours[cells], things[things[:, IDENTITY] == case["identity"]][0])
+                things, (before, after) = play.scenes[case["step"]].things, episode["cells"][case["step"] :][:2]
+                found[schema] = Example(
+                    colours[before], colours[after], things[things[:, IDENTITY] == case["identity"]][0]
+                )
     return found

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from partwise.control.expectation import ExpectedReward, Tastes
+from partwise.control.deepening import MostReward, Style
+from partwise.control.expectation import Tastes
 from partwise.control.player import GamePlayer, Planner
 from partwise.control.reachability import Reach
 from partwise.core.errors import DataError, RunError
@@ -36,11 +37,11 @@ from partwise.worlds.games import play_game
 SUITS = 0.75
 """The least share of changes that the schemas must explain."""
 
-EXPLORER = Planner(partial(ExpectedReward, tastes=Tastes(discount=0.98, caution=0.5, doubt=1.0)), Reach(), work=30)
+EXPLORER = Style(Tastes(discount=0.98, caution=0.5, doubt=1.0), Reach())
 """Practice seeks out what the schemas are unsure of."""
 
 UNFORESEEN, ROUNDS_OF_GRACE = "changes not foreseen", 2
-RANDOM_ACTIONS, PALETTE_STEPS = 0.05, 64
+RANDOM_ACTIONS, EXPLORING_WORK, PALETTE_STEPS = 0.05, 30, 64
 
 
 class SchemaModel(Model):
@@ -112,7 +113,7 @@ class SchemaModel(Model):
     def agent(self, seed: int = 0, **changes: Any) -> SchemaAgent:
         """`changes` are settings of the planner, such as `search`."""
         settings = configure(self.settings, changes)
-        return self._agent(settings.make_planner(), settings.opening, np.random.default_rng(seed))
+        return self._agent(settings.make_planner(), settings.search, settings.opening, np.random.default_rng(seed))
 
     def eyes(self) -> Callable[..., Scene]:
         """Takes each frame of one episode in turn, with the world's truth for the oracle preset."""
@@ -126,8 +127,10 @@ class SchemaModel(Model):
 
         return see
 
-    def _agent(self, planner: Planner, opening: float, rng: np.random.Generator) -> SchemaAgent:
-        return SchemaAgent(self.eyes(), GamePlayer(partial(self.simulator().situation, opening=opening), planner, rng))
+    def _agent(self, planner: Planner, work: int, opening: float, rng: np.random.Generator) -> SchemaAgent:
+        return SchemaAgent(
+            self.eyes(), GamePlayer(partial(self.simulator().situation, opening=opening), planner, work, rng)
+        )
 
     def require_view(self, frame_size: tuple[int, int]) -> None:
         """Schemas are local, so they hold on a field of any size."""
@@ -158,7 +161,8 @@ class SchemaModel(Model):
         games, left = [], self.settings.round_length
         with closing(open_world()) as env:
             while left:
-                explore = partial(self._explore, self._agent(EXPLORER, 0.0, rng), rng)
+                agent = self._agent(MostReward(EXPLORER, EXPLORER), EXPLORING_WORK, 0.0, rng)
+                explore = partial(self._explore, agent, rng)
                 games.append(play_game(env, explore, int(rng.integers(2**29)), left))
                 left -= len(games[-1])
         unexplained = 1 - (self.explained(Episodes(games)) or 0)

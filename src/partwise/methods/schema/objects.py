@@ -44,5 +44,5 @@ def as_objects(
             (x, y), shape = things[scene, slot, [X, Y]], shapes[things[scene, slot, SHAPE]]
             covered[scene, slot, y : y + shape.shape[0], x : x + shape.shape[1]] = shape
         masks = torch.from_numpy(covered.repeat(pitch, -1).repeat(pitch, -2)).float()
-    position, appearance, state = (torch.from_numpy(it).float() for it in (position, appearance, state))
-    return Objects(position, torch.from_numpy(present), appearance, state, masks)
+    where, what, how = (torch.from_numpy(it).float() for it in (position, appearance, state))
+    return Objects(where, torch.from_numpy(present), what, how, masks)
