@@ -28,7 +28,8 @@ class Layout(NamedTuple):
     width: int = 81
     height: int = 116
     columns: int = MOST_COLUMNS
-    paddle_y: int = 3
+    paddle_y: int = WALL
+    """As in the authors' engine, the paddle stands one wall's thickness above the floor."""
     balls: int = 1
     speed: int = 1
     middle_wall: bool = False

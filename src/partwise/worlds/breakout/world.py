@@ -15,7 +15,7 @@ MINI = Layout(width=39, height=57, columns=5)
 VARIANTS = {
     "mini": MINI,
     "standard": Layout(),
-    "offset-paddle": Layout(paddle_y=14),
+    "offset-paddle": Layout(paddle_y=WALL + 11),
     "middle-wall": Layout(middle_wall=True),
     "random-target": Layout(columns=3, speed=2, relocates=True),
     "juggling": MINI._replace(columns=0, balls=3, speed=2),
