@@ -6,12 +6,14 @@ import torch
 
 from partwise import Objects
 from partwise.evaluation.planning import agents_of, attempts, random_play_in
+from partwise.worlds.breakout.engine import BALLS, PADDLE, SPEED
 from partwise.worlds.object_library import LibraryState
 from partwise.worlds.rearrangement import Layout, RearrangementState, upright
 
 SHAPES, RUSH_HOUR = "partwise/Shapes-v0", "partwise/RushHour-v0"
 BLOCKS, TABLE, STACK = (f"partwise/{name}-v0" for name in ("BlockRearrange", "TableRearrange", "BlockStack"))
 PUSH, MESHES = "partwise/PushBlocks-v0", "partwise/PushMeshes-v0"
+BREAKOUT, WAREHOUSE = "partwise/Breakout-v0", "partwise/Warehouse-v0"
 SMALL_WORLD = {"library_size": 9, "objects": 4}
 TINY = {"slot_steps": 60, "dynamics_steps": 20}
 """Enough to find some objects; for tests of the machinery."""
@@ -56,3 +58,19 @@ def fractional_success(model, world, episodes, **kwargs):
     with closing(gymnasium.make(world, **kwargs)) as env:
         player = agents_of(model) if model else random_play_in(env)
         return np.mean([it.progress for it in attempts(env, player, episodes, seed=10_000)])
+
+
+def breakout_with(ball, paddle, variant="standard"):
+    """ball is x, y, vx, vy, with y upwards."""
+    env = gymnasium.make(BREAKOUT, variant=variant).unwrapped
+    env.reset(seed=0)
+    env.state[BALLS : BALLS + 4], env.state[PADDLE], env.state[SPEED] = ball, paddle, max(map(abs, ball[2:]))
+    return env
+
+
+def warehouse_with(*rows):
+    """A square of floor, # walls, Pits, Coins, Boxes and a Worker."""
+    env = gymnasium.make(WAREHOUSE, size=len(rows) + 2).unwrapped
+    env.lay_out(np.pad([[".#PCBW".index(cell) for cell in row] for row in rows], 1, constant_values=1))
+    env.best_score = 5
+    return env

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from statistics import median_low
 
 import numpy as np
 
@@ -48,9 +49,8 @@ def _with_vanishing(found: Sequence[Schema], evidence: Evidence) -> list[Schema]
     rewarding = []
     for schema in (it for it in found if it.effect.kind == VANISH):
         rows = evidence.fires(schema.conditions) & evidence.cases["vanished"]
-        if rows.any() and (
-            usual := float(np.quantile(evidence.rewards[evidence.cases["step"][rows]], 0.5, method="lower"))
-        ):
+        rewards = evidence.rewards[evidence.cases["step"][rows]].tolist()
+        if rewards and (usual := median_low(rewards)):
             rewarding.append(replace(schema, effect=Effect(REWARD, reward=usual)))
     return rewarding
 
