@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import chdtrc
 
 from partwise.core.schemas import ALONG, AT, MATTER, REWARD, Chance, Condition, Schema
 from partwise.dynamics.schemas.evidence import Evidence
@@ -12,22 +13,28 @@ from partwise.dynamics.schemas.evidence import Evidence
 LEAST_SHARE = 0.02
 """Rarer outcomes are left to surprise the planner."""
 
-LEAST_CASES, UNSEEN_CASES, LEAST_DOUBT = 3, 0.3, 0.002
+LEAST_CASES, UNSEEN_CASES, LEAST_DOUBT, LEAST_P_VALUE = 3, 0.3, 0.002, 0.001
+
+Pace = tuple[int, int]
+Tally = dict[Pace, Counter[tuple[int, int, bool]]]
+"""For each pace that a schema foretold, how often each move followed, as in `Chance`."""
 
 
 def calibrate(schemas: Sequence[Schema], evidence: Evidence, certain: bool = False) -> list[Schema]:
     """Schemas and rows of one shape. Those that hardly get to decide are dropped."""
-    kept = []
+    kept, tallies = list[Schema](), list[Tally]()
     for rewarding in (False, True):
         undecided = np.ones(len(evidence), bool)
         for schema in _in_order([it for it in schemas if (it.effect.kind == REWARD) == rewarding], evidence):
             decided = evidence.outcomes(rows := undecided & evidence.fires(schema.conditions))
             if (right := int(decided.judge(schema.effect)[0].sum())) >= (1 if certain or rewarding else LEAST_CASES):
-                counted, undecided = replace(schema, fired=len(decided), right=right), undecided & ~rows
+                counted, tally, undecided = replace(schema, fired=len(decided), right=right), Tally(), undecided & ~rows
                 if not (certain or rewarding):
-                    counted = replace(_with_chances(counted, decided), familiar=_familiar(schema, evidence, rows))
+                    tally, doubt = _tally(schema, decided)
+                    counted = replace(counted, doubt=doubt, familiar=_familiar(schema, evidence, rows))
                 kept.append(counted)
-    return kept
+                tallies.append(tally)
+    return [replace(it, chances=_chances(tally, tallies)) for it, tally in zip(kept, tallies, strict=True)]
 
 
 def _in_order(schemas: Sequence[Schema], evidence: Evidence) -> list[Schema]:
@@ -48,24 +55,41 @@ def _familiar(schema: Schema, evidence: Evidence, rows: np.ndarray) -> tuple[Con
     return tuple(it for it in constant if it not in schema.conditions and not evidence.fires([it]).all())
 
 
-def _with_chances(schema: Schema, decided: Evidence) -> Schema:
-    """An outcome in another direction that was seen just once counts as doubt: there may be more of its like."""
+def _tally(schema: Schema, decided: Evidence) -> tuple[Tally, float]:
+    """And the doubt: an outcome in another direction that was seen just once may have more of its like."""
     (dx, dy), cases, (hits, near) = decided.moves_by(schema.effect), decided.cases, decided.judge(schema.effect)
     along = cases["dx"] * np.where(dx < 0, -1, 1), cases["dy"] * np.where(dy < 0, -1, 1)
-    columns = abs(dx), abs(dy), *along, cases["vanished"], hits | near
-    counts, paces = Counter(zip(*(it.tolist() for it in columns), strict=True)), Counter[tuple[int, int]]()
-    flukes = [outcome for outcome, count in counts.items() if count == 1 and not outcome[-1]]
-    for outcome in flukes:
-        del counts[outcome]
-    for outcome, count in counts.items():
-        paces[outcome[:2]] += count
-    likely = {outcome: count for outcome, count in counts.most_common() if count >= LEAST_SHARE * paces[outcome[:2]]}
-    chances = [
-        Chance._make([*outcome[:-1], count / sum(n for other, n in likely.items() if other[:2] == outcome[:2])])
-        for outcome, count in likely.items()
-    ]
-    doubt = (len(flukes) + UNSEEN_CASES) / (len(decided) + UNSEEN_CASES)
-    return replace(schema, chances=tuple(chances), doubt=doubt if doubt >= LEAST_DOUBT else 0.0)
+    columns, tally, flukes = (abs(dx), abs(dy), *along, cases["vanished"], hits | near), Tally(), 0
+    for (x, y, *move, foreseen), count in Counter(zip(*(it.tolist() for it in columns), strict=True)).items():
+        if foreseen or count > 1:
+            tally.setdefault((x, y), Counter())[tuple(move)] = count
+        else:
+            flukes += 1
+    doubt = (flukes + UNSEEN_CASES) / (len(decided) + UNSEEN_CASES)
+    return tally, doubt if doubt >= LEAST_DOUBT else 0.0
+
+
+def _chances(own: Tally, every: Sequence[Tally]) -> tuple[Chance, ...]:
+    """Schemas that chance affects share their counts at a pace, unless those differ by more than sampling explains."""
+    chances, others = list[Chance](), [it for it in every if it is not own and _is_random(it) and _is_random(own)]
+    for pace, counts in own.items():
+        pooled = sum((it[pace] for it in others if pace in it and _alike(counts, it[pace])), counts)
+        likely = {move: count for move, count in pooled.most_common() if count >= LEAST_SHARE * pooled.total()}
+        chances += [Chance(*pace, *move, count / sum(likely.values())) for move, count in likely.items()]
+    return tuple(chances)
+
+
+def _is_random(tally: Tally) -> bool:
+    return any(len(counts) > 1 for counts in tally.values())
+
+
+def _alike(first: Counter, second: Counter) -> bool:
+    """By Pearson's test."""
+    seen = np.array([[counts[move] for move in first | second] for counts in (first, second)])
+    expected = np.outer(seen.sum(1), seen.sum(0)) / seen.sum()
+    return bool(
+        seen.shape[1] == 1 or chdtrc(seen.shape[1] - 1, ((seen - expected) ** 2 / expected).sum()) > LEAST_P_VALUE
+    )
 
 
 def share_explained(schemas: Sequence[Schema], evidence: Evidence) -> float | None:
