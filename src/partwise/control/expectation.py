@@ -35,12 +35,11 @@ class Tastes(NamedTuple):
     """The worth of a moment that the forward pass did not get past."""
     tremble: float = 0.01
     """The chance, assumed, that an action is replaced by any other. It makes plans keep a margin."""
-    effort: float = 0.0
-    """The cost of a step in which the steered thing moves."""
+    alike: float = 0.0
 
 
 class Values(NamedTuple):
-    """For the N nodes that a graph has room for."""
+    """For the N nodes of a graph."""
 
     of: np.ndarray
     """[N,P]: the discounted reward that each moment can expect."""
@@ -50,13 +49,6 @@ class Values(NamedTuple):
     changed: np.ndarray
     """[N]: when they were last worked out, and when that last made a difference, on the `clock`."""
     clock: np.ndarray
-    """That time, and how many nodes have values."""
-
-    @staticmethod
-    def room(graph: Graph) -> "Values":
-        nodes = len(graph.status)
-        times = np.zeros(nodes, np.int64), np.zeros(nodes, np.int64), np.zeros(2, np.int64)
-        return Values(np.empty(graph.status.shape, np.float32), np.ones(nodes, bool), *times)
 
 
 @tight
@@ -83,7 +75,7 @@ def action_values(
                 for pose in range(poses):
                     ahead[pose] += now + share * later[pose]
         for pose in range(poses):
-            total = tastes.doubt - tastes.effort * (steering.poses[pose, action, 0] != pose)
+            total = tastes.doubt
             if status[pose] == FREE:
                 total += _felt(steering.rewards[pose, action], tastes)
                 for option in range(options):
@@ -126,8 +118,26 @@ def _level_value(graph: Graph, tastes: Tastes, values: Values, node: int) -> flo
 
 
 @tight
+def _guess_siblings(graph: Graph, tastes: Tastes, values: Values, node: int) -> None:
+    """Outcomes of chance that were not followed are taken to be much like those that were."""
+    first, end = max(graph.free_links[node, 0, 0], 0), graph.free_links[node, 0, 1]
+    total, mass = 0.0, 0.0
+    for link in range(first, end * (end - first > 1)):
+        child = graph.leads_to[link]
+        if graph.last_link[child] >= 0:
+            best = values.of[child, 0]
+            for pose in range(1, (values.of.shape[1] - 1) * (not values.level[child])):
+                best = max(best, values.of[child, pose])
+            total, mass = total + graph.chance[link] * best, mass + graph.chance[link]
+    for link in range(first, end * (mass > 0)):
+        if graph.last_link[graph.leads_to[link]] < 0:
+            values.of[graph.leads_to[link], :-1] = tastes.beyond + tastes.alike * (total / mass - tastes.beyond)
+
+
+@tight
 def _is_stale(graph: Graph, values: Values, node: int) -> bool:
-    link, stale = graph.last_link[node], graph.fresh[node]
+    link, expanded = graph.last_link[node], graph.free_links[node, 0, 0] >= 0 or graph.last_contact[node] >= 0
+    stale = expanded and values.computed[node] == 0
     while link >= 0 and not stale:
         stale, link = values.changed[graph.leads_to[link]] > values.computed[node], graph.earlier_link[link]
     return stale
@@ -153,17 +163,19 @@ def children_first(graph: Graph) -> tuple[np.ndarray, np.ndarray, bool]:
     return order[:finished], loops, cyclic
 
 
-def backward_pass(graph: Graph, steering: Steering, tastes: Tastes, values: Values) -> np.ndarray:
-    """Bring `values` up to date with what the forward pass has added. Returns the nodes, children first."""
-    (order, loops, cyclic), new = children_first(graph), slice(values.clock[1], graph.used[NODES])
-    values.of[new, :-1], values.of[new, -1], values.clock[1] = tastes.beyond, 0, graph.used[NODES]
+def backward_pass(graph: Graph, steering: Steering, tastes: Tastes) -> np.ndarray:
+    """[N,P]: the discounted reward that each moment can expect."""
+    (order, loops, cyclic), (nodes, poses) = children_first(graph), graph.status[: graph.used[NODES]].shape
+    times = np.zeros(nodes, np.int64), np.zeros(nodes, np.int64), np.zeros(1, np.int64)
+    values = Values(np.full((nodes, poses), tastes.beyond, np.float32), np.ones(nodes, bool), *times)
+    values.of[:, -1] = 0
     kept = (steering.chances * (steering.poses < len(steering.poses) - 1))[:-1].sum(2).min()
     plain = bool(steering.alone and kept > 1 - NEGLIGIBLE and not steering.rewards.any())
     scratch = np.empty(len(steering.rewards), np.float32), np.empty_like(steering.rewards)
     for _ in range(SWEEPS if cyclic else 1):
         if _sweep(graph, steering, tastes, values, order, loops, plain, *scratch) < SETTLED:
             break
-    return order
+    return values.of
 
 
 @tight
@@ -183,8 +195,9 @@ def _sweep(
     for node in order:
         if not _is_stale(graph, values, node):
             continue
+        _guess_siblings(graph, tastes, values, node)
         value, change = _level_value(graph, tastes, values, node) if plain and not loops[node] else np.nan, 0.0
-        values.level[node], graph.fresh[node] = not np.isnan(value), False
+        values.level[node] = not np.isnan(value)
         if values.level[node]:
             change, values.of[node, :-1] = abs(value - values.of[node, 0]), value
         for _ in range(0 if values.level[node] else PASSES if loops[node] else 1):

@@ -34,8 +34,6 @@ class Graph(NamedTuple):
     """[N]: the greatest message that has reached the node."""
     depth: np.ndarray
     """[N]: the steps that this message took."""
-    fresh: np.ndarray
-    """[N]: whether it has been expanded since a backward pass last saw it."""
     free_links: np.ndarray
     """[N,A,2]: the range of links that the rest follows by itself, or -1."""
     last_contact: np.ndarray
@@ -63,23 +61,21 @@ class Reach(NamedTuple):
     """What a step leaves of a message."""
     appetite: float = 0.1
     """A reward r multiplies a message by exp(appetite × r), so that promising lines are followed further."""
+    relative: float = 0.0
     optimistic: bool = False
     """Let every pose accompany every node, as in a factor graph whose variables pass their messages apart."""
 
 
-def forward_pass(
-    game: Any, steering: Steering, rest: np.ndarray, pose: int, work: int, reach: Reach, most: int = 0
-) -> Graph:
-    """`work` bounds the steps of the game that are imagined. There is room for `go_on` to bring it to `most`."""
+def forward_pass(game: Any, steering: Steering, rest: np.ndarray, pose: int, work: int, reach: Reach) -> Graph:
+    """`work` bounds the steps of the game that are imagined."""
     poses, actions = steering.rewards.shape
-    spare, most = _spare_links(steering), max(work, most)
-    nodes, links = min(2 * most, MOST_STATES // poses) + spare // 8, 8 * most + spare
+    spare = 2 * poses * actions * MOST_OUTCOMES  # links, as the last node is always finished
+    nodes, links = min(2 * work, MOST_STATES // poses) + spare // 8, 8 * work + spare
     graph = Graph(
         np.empty((nodes, len(rest)), np.int16),
         np.empty((nodes, poses), np.uint8),
         np.empty(nodes, np.float32),
         np.empty(nodes, np.int32),
-        np.zeros(nodes, bool),
         np.empty((nodes, actions, 2), np.int32),
         np.empty(nodes, np.int32),
         np.empty((links, 7), np.int32),
@@ -94,20 +90,8 @@ def forward_pass(
     )
     _node_of(graph, rest)
     graph.status[0, pose], graph.weight[0], graph.depth[0] = DUE, 1, 0
-    go_on(game, steering, graph, np.ones(1), work, reach)
+    _search(game, steering, graph, Outcomes.room(len(rest)), work, reach, spare)
     return graph
-
-
-def go_on(game: Any, steering: Steering, graph: Graph, messages: np.ndarray, work: int, reach: Reach) -> None:
-    """Spend more work, starting from messages [N] at the nodes that there are."""
-    waiting, outcomes = np.zeros(len(graph.rests)), Outcomes.room(graph.rests.shape[1])
-    waiting[: len(messages)] = messages
-    _search(game, steering, graph, outcomes, waiting, graph.used[WORK] + work, reach, _spare_links(steering))
-
-
-def _spare_links(steering: Steering) -> int:
-    """The last node is always finished."""
-    return 2 * steering.rewards.size * MOST_OUTCOMES
 
 
 @tight
@@ -181,7 +165,7 @@ def _expand(
     """Find what follows the node's DUE poses, and make that DUE in turn. near [P] and landing [A,P] are scratch."""
     status, (poses, actions, options) = graph.status[node], steering.poses.shape
     known_contact, any_free = graph.last_contact[node], False
-    near[:], graph.fresh[node] = False, True
+    near[:] = False
     touching(game, graph.rests[node], near)
     everywhere = steering.alone  # once every pose is due and free, they are all taken to stay within reach
     for pose in range(poses - 1):
@@ -225,20 +209,11 @@ def _is_due(status: np.ndarray, optimistic: bool) -> bool:
 
 
 @compiled
-def _search(
-    game: Any,
-    steering: Steering,
-    graph: Graph,
-    outcomes: Outcomes,
-    waiting: np.ndarray,
-    work: int,
-    reach: Reach,
-    spare: int,
-) -> None:
+def _search(game: Any, steering: Steering, graph: Graph, outcomes: Outcomes, work: int, reach: Reach, spare: int) -> None:
     poses, actions = steering.rewards.shape
     near, landing = np.zeros(poses, np.bool_), np.zeros((actions, poses), np.bool_)
-    queue = [(-waiting[node], node, np.int64(graph.depth[node])) for node in np.flatnonzero(waiting)]
-    heapq.heapify(queue)
+    queue, waiting = [(-1.0, np.int64(0), np.int64(0))], np.zeros(len(graph.rests))
+    waiting[0] = 1
     used, status, weight, depths = graph.used, graph.status, graph.weight, graph.depth
     leads_to, chance, reward, earlier = graph.leads_to, graph.chance, graph.reward, graph.earlier_link
     while queue and used[WORK] < work and max(used[LINKS], used[CONTACTS]) + spare < len(leads_to):
@@ -247,9 +222,12 @@ def _search(
             continue
         waiting[node] = 0
         _expand(game, steering, graph, outcomes, node, near, landing)
-        link = graph.last_link[node]
+        link, likeliest = graph.last_link[node], 0.0
         while link >= 0:
-            child, passed = np.int64(leads_to[link]), -message * chance[link] * reach.fade
+            likeliest, link = max(likeliest, chance[link]), earlier[link]
+        link, fade = graph.last_link[node], reach.fade / max(likeliest, 0.5) ** reach.relative
+        while link >= 0:
+            child, passed = np.int64(leads_to[link]), -message * chance[link] * fade
             passed = -message * chance[link] * LINGERING if child == node else passed
             passed *= math.exp(reach.appetite * reward[link]) if reward[link] else 1
             if passed > waiting[child] and _is_due(status[child], reach.optimistic):

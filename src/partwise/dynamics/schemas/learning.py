@@ -42,14 +42,14 @@ class Learner:
 
 
 def _with_vanishing(found: Sequence[Schema], evidence: Evidence) -> list[Schema]:
-    """Reward schemas for the ways to vanish that mostly came with a reward, however rarely they were seen.
+    """Reward schemas for the causes of vanishing that mostly came with a reward, however rarely they were seen.
 
     Without them a planner would find ways to lose a thing at no cost.
     """
     rewarding = []
     for schema in (it for it in found if it.effect.kind == VANISH):
-        rows = evidence.fires(schema.conditions) & evidence.cases["vanished"]
-        rewards = evidence.rewards[evidence.cases["step"][rows]].tolist()
+        fired = evidence.cases[evidence.fires(schema.conditions)]
+        rewards = evidence.rewards[fired["step"]].tolist()
         if rewards and (usual := median_low(rewards)):
             rewarding.append(replace(schema, effect=Effect(REWARD, reward=usual)))
     return rewarding

@@ -23,9 +23,9 @@ from partwise.core.schemas import (
 NATS, NATS_A_CELL_AWAY, NATS_AT_AN_OFFSET = 3.5, 0.3, 3.0
 """What a condition costs to state. There are many fixed offsets, so one of them more easily fits by luck."""
 
-SURCHARGES = {MATTER: -0.5, COLOUR: 0.2, ACTION: 4.0}
-"""Of conditions that fit alike, the one about matter is preferred, then shape, then colour. The action depends on the
-scene when a planner chooses it, and so can seem a cause."""
+SURCHARGES = {MATTER: -0.5, COLOUR: 2.5, ACTION: 4.0}
+"""Matter is preferred to shape, and shape to colour, which has more values that can fit by luck. The action depends on
+the scene when a planner chooses it, and so can seem a cause."""
 
 
 def as_bits(rows: np.ndarray) -> np.ndarray:

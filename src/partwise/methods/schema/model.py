@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from partwise.control.deepening import MostReward, Style
 from partwise.control.expectation import Tastes
+from partwise.control.most_reward import MostReward
 from partwise.control.player import GamePlayer, Planner
 from partwise.control.reachability import Reach
 from partwise.core.errors import DataError, RunError
@@ -37,7 +37,7 @@ from partwise.worlds.games import play_game
 SUITS = 0.75
 """The least share of changes that the schemas must explain."""
 
-EXPLORER = Style(Tastes(discount=0.98, caution=0.5, doubt=1.0), Reach())
+EXPLORER = Tastes(discount=0.98, caution=0.5, doubt=1.0)
 """Practice seeks out what the schemas are unsure of."""
 
 UNFORESEEN, ROUNDS_OF_GRACE = "changes not foreseen", 2
@@ -161,7 +161,7 @@ class SchemaModel(Model):
         games, left = [], self.settings.round_length
         with closing(open_world()) as env:
             while left:
-                agent = self._agent(MostReward(EXPLORER, EXPLORER), EXPLORING_WORK, 0.0, rng)
+                agent = self._agent(MostReward(EXPLORER, Reach()), EXPLORING_WORK, 0.0, rng)
                 explore = partial(self._explore, agent, rng)
                 games.append(play_game(env, explore, int(rng.integers(2**29)), left))
                 left -= len(games[-1])

@@ -1,13 +1,13 @@
 """The settings of Schema Networks, and the planners that they name."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
 from partwise.control.clamping import ClampingPlanner
-from partwise.control.deepening import MostReward, Style
 from partwise.control.expectation import Tastes
+from partwise.control.most_reward import MostReward
 from partwise.control.player import Planner
 from partwise.control.reachability import Reach
 from partwise.core.actions import NO_STEPS, ActionLayout
@@ -19,10 +19,6 @@ from partwise.methods.schema.model import SchemaModel
 from partwise.methods.signature import Signature
 
 MOST_ACTIONS = 18
-GAINING = Style(Tastes(), Reach())
-SURVIVING = Style(
-    Tastes(0.99, doubt=-2.0, beyond=-0.3, tremble=0.03, effort=0.004), Reach(0.96, 1.5), 20, 0.25, 0.98, 0.0
-)
 PLANNERS = ("expectation", "clamping", "earliest")
 
 
@@ -66,8 +62,7 @@ class SchemaSettings:
     def make_planner(self) -> Planner:
         if self.planner != "expectation":
             return ClampingPlanner(earliest=self.planner == "earliest")
-        gaining = replace(GAINING, tastes=GAINING.tastes._replace(discount=self.discount, caution=self.caution))
-        return MostReward(gaining, SURVIVING)
+        return MostReward(Tastes(self.discount, self.caution), Reach())
 
 
 @dataclass(frozen=True)

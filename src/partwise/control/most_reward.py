@@ -1,0 +1,47 @@
+"""Plan for the most expected reward: a forward pass, then a backward pass that gives every moment an action."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from partwise.control.expectation import Tastes, action_values, backward_pass
+from partwise.control.reachability import Graph, Reach, forward_pass
+from partwise.core.games import Situation, Steering
+
+HOPE, ADAPTING, USUAL_LIMITS = 0.8, 0.3, (-0.5, 2.0)
+"""What lies beyond the graph gets this share of what the present has lately been worth. Else the lines that were
+followed furthest would stand out for that alone."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    """An action for every moment of a graph."""
+
+    graph: Graph
+    steering: Steering
+    tastes: Tastes
+    values: np.ndarray
+
+    def actions(self, step: int, node: int, pose: int) -> np.ndarray:
+        """Those that are as good as the best."""
+        ahead, worths = np.empty(len(self.steering.rewards), np.float32), np.empty_like(self.steering.rewards)
+        action_values(self.graph, self.steering, self.tastes, self.values, node, ahead, worths)
+        return np.flatnonzero(worths[pose] == worths[pose].max())
+
+
+class MostReward:
+    """Plans for one episode."""
+
+    def __init__(self, tastes: Tastes, reach: Reach) -> None:
+        self.tastes, self.reach, self.usual = tastes, reach, 0.0
+
+    def plan(self, situation: Situation, rest: np.ndarray, pose: int, work: int) -> Policy:
+        graph = forward_pass(situation.game, situation.steering, rest, pose, work, self.reach)
+        policy = self.follow(graph, situation.steering)
+        self.usual += ADAPTING * (float(policy.values[0, pose].clip(*USUAL_LIMITS)) - self.usual)
+        return policy
+
+    def follow(self, graph: Graph, steering: Steering) -> Policy:
+        """The best that can be done within a graph as it is."""
+        tastes = self.tastes._replace(beyond=self.tastes.beyond + HOPE * self.usual)
+        return Policy(graph, steering, tastes, backward_pass(graph, steering, tastes))
