@@ -30,7 +30,9 @@ def equals(column, value):
 
 @pytest.mark.parametrize("exact", [False, True], ids=["default", "published"])
 def test_a_planted_or_of_ands_is_recovered(rng, exact):
-    evidence = table(rng, lambda x: ((x[:, 3] == 1) & (x[:, 9] == 2) & (x[:, 4] == 0)) | ((x[:, 20] == 0) & (x[:, 7] == 1)))
+    evidence = table(
+        rng, lambda x: ((x[:, 3] == 1) & (x[:, 9] == 2) & (x[:, 4] == 0)) | ((x[:, 20] == 0) & (x[:, 7] == 1))
+    )
     schemas = Learner(10, exact).learn(evidence, [], rng)
     planted = {frozenset([equals(3, 1), equals(9, 2), equals(4, 0)]), frozenset([equals(20, 0), equals(7, 1)])}
     assert {frozenset(it.conditions) for it in schemas} == planted and {it.effect.kind for it in schemas} == {VANISH}

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from helpers import BLOCKS, PUSH, RUSH_HOUR, fractional_success, staged
+from helpers import BLOCKS, BREAKOUT, PUSH, RUSH_HOUR, fractional_success, staged
 
 import partwise
 
@@ -33,3 +33,9 @@ def test_a_version_1_run_of_ncs_keeps_its_graph_and_acts():
 def test_a_version_1_run_of_kinet_pushes_long_shapes_on_a_new_table():
     model = partwise.load(STORED / "run-1-kinet")
     assert fractional_success(model, PUSH, 2, objects=2, geometry="long", background="textured") == 1
+
+
+def test_a_version_1_run_of_schemas_keeps_its_rules_and_clears_mini():
+    model = partwise.load(STORED / "run-1-schema")
+    figures = partwise.evaluate(model, BREAKOUT, games=1)["figures"]
+    assert len(model.rules()) == 24 and figures["score"]["model"] >= 28

@@ -35,7 +35,6 @@ class Tastes(NamedTuple):
     """The worth of a moment that the forward pass did not get past."""
     tremble: float = 0.01
     """The chance, assumed, that an action is replaced by any other. It makes plans keep a margin."""
-    alike: float = 0.0
 
 
 class Values(NamedTuple):
@@ -118,23 +117,6 @@ def _level_value(graph: Graph, tastes: Tastes, values: Values, node: int) -> flo
 
 
 @tight
-def _guess_siblings(graph: Graph, tastes: Tastes, values: Values, node: int) -> None:
-    """Outcomes of chance that were not followed are taken to be much like those that were."""
-    first, end = max(graph.free_links[node, 0, 0], 0), graph.free_links[node, 0, 1]
-    total, mass = 0.0, 0.0
-    for link in range(first, end * (end - first > 1)):
-        child = graph.leads_to[link]
-        if graph.last_link[child] >= 0:
-            best = values.of[child, 0]
-            for pose in range(1, (values.of.shape[1] - 1) * (not values.level[child])):
-                best = max(best, values.of[child, pose])
-            total, mass = total + graph.chance[link] * best, mass + graph.chance[link]
-    for link in range(first, end * (mass > 0)):
-        if graph.last_link[graph.leads_to[link]] < 0:
-            values.of[graph.leads_to[link], :-1] = tastes.beyond + tastes.alike * (total / mass - tastes.beyond)
-
-
-@tight
 def _is_stale(graph: Graph, values: Values, node: int) -> bool:
     link, expanded = graph.last_link[node], graph.free_links[node, 0, 0] >= 0 or graph.last_contact[node] >= 0
     stale = expanded and values.computed[node] == 0
@@ -195,7 +177,6 @@ def _sweep(
     for node in order:
         if not _is_stale(graph, values, node):
             continue
-        _guess_siblings(graph, tastes, values, node)
         value, change = _level_value(graph, tastes, values, node) if plain and not loops[node] else np.nan, 0.0
         values.level[node] = not np.isnan(value)
         if values.level[node]:

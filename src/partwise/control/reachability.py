@@ -57,11 +57,10 @@ class Graph(NamedTuple):
 class Reach(NamedTuple):
     """How the forward pass spends its work."""
 
-    fade: float = 0.975
+    fade: float = 0.985
     """What a step leaves of a message."""
     appetite: float = 0.1
     """A reward r multiplies a message by exp(appetite × r), so that promising lines are followed further."""
-    relative: float = 0.0
     optimistic: bool = False
     """Let every pose accompany every node, as in a factor graph whose variables pass their messages apart."""
 
@@ -209,7 +208,9 @@ def _is_due(status: np.ndarray, optimistic: bool) -> bool:
 
 
 @compiled
-def _search(game: Any, steering: Steering, graph: Graph, outcomes: Outcomes, work: int, reach: Reach, spare: int) -> None:
+def _search(
+    game: Any, steering: Steering, graph: Graph, outcomes: Outcomes, work: int, reach: Reach, spare: int
+) -> None:
     poses, actions = steering.rewards.shape
     near, landing = np.zeros(poses, np.bool_), np.zeros((actions, poses), np.bool_)
     queue, waiting = [(-1.0, np.int64(0), np.int64(0))], np.zeros(len(graph.rests))
@@ -222,12 +223,9 @@ def _search(game: Any, steering: Steering, graph: Graph, outcomes: Outcomes, wor
             continue
         waiting[node] = 0
         _expand(game, steering, graph, outcomes, node, near, landing)
-        link, likeliest = graph.last_link[node], 0.0
+        link = graph.last_link[node]
         while link >= 0:
-            likeliest, link = max(likeliest, chance[link]), earlier[link]
-        link, fade = graph.last_link[node], reach.fade / max(likeliest, 0.5) ** reach.relative
-        while link >= 0:
-            child, passed = np.int64(leads_to[link]), -message * chance[link] * fade
+            child, passed = np.int64(leads_to[link]), -message * chance[link] * reach.fade
             passed = -message * chance[link] * LINGERING if child == node else passed
             passed *= math.exp(reach.appetite * reward[link]) if reward[link] else 1
             if passed > waiting[child] and _is_due(status[child], reach.optimistic):

@@ -101,7 +101,7 @@ class Wording:
             return "scenery"
         sizes = [f"{len(it[0])}×{len(it)}" for it in self.sprites.shapes]
         form = f" of form {sizes[: shape + 1].count(sizes[shape])}" if sizes.count(sizes[shape]) > 1 else ""
-        return f"a {sizes[shape]} thing{form}"
+        return f"{'an' if sizes[shape].startswith(('8', '11×', '18×')) else 'a'} {sizes[shape]} thing{form}"
 
     def colour(self, number: int) -> str:
         """With its code where two colours would share a name."""
@@ -115,9 +115,7 @@ class Wording:
             return f"the action is{no} {value}"
         if place == OWN:
             return f"it is{no} {self.colour(value)}" if attribute == COLOUR else f"its {_range(condition)}"
-        where = {INCOMING: "about to hit it", ALONG: DIRECTIONS.get((dx, dy)), AT: _offset(dx, dy, "") or "on it"}[
-            place
-        ]
+        where = {INCOMING: "about to hit it", ALONG: DIRECTIONS.get((dx, dy)), AT: _offset(dx, dy) or "on it"}[place]
         if attribute == MATTER:
             states = ("is free", "is not free"), ("holds something", "holds nothing"), ("is off screen", "is on screen")
             coming = "nothing" if (value == 0) != condition.negated else "something"
@@ -146,11 +144,9 @@ def _range(condition: Condition, owner: str = "") -> str:
     return f"{QUANTITIES[condition.feature.attribute]}{owner} is {bound}"
 
 
-def _offset(dx: int, dy: int, none: str) -> str:
-    parts = [f"{abs(dx)} {'left' if dx < 0 else 'right'}"] * bool(dx) + [
-        f"{abs(dy)} {'up' if dy < 0 else 'down'}"
-    ] * bool(dy)
-    return " and ".join(parts) or none
+def _offset(dx: int, dy: int) -> str:
+    ways = (dx, "left" if dx < 0 else "right"), (dy, "up" if dy < 0 else "down")
+    return " and ".join(f"{abs(cells)} {way}" for cells, way in ways if cells)
 
 
 def _effect(effect: Effect) -> str:
@@ -159,10 +155,10 @@ def _effect(effect: Effect) -> str:
     if (effect.across, effect.down) in TURNS:
         return TURNS[effect.across, effect.down]
     if effect.across == effect.down == BECOMES:
-        return "moves " + _offset(effect.dx, effect.dy, "") if effect.dx or effect.dy else "stops"
-    free, fixed, turn = ("y", "x", effect.down) if effect.across == BECOMES else ("x", "y", effect.across)
-    move = _offset(effect.dx, effect.dy, f"0 along {fixed}")
-    return f"moves {move} and {'reverses' if turn == FLIPS else 'keeps its velocity along'} {free}"
+        return "moves " + _offset(effect.dx, effect.dy) if effect.dx or effect.dy else "stops"
+    axis, turn = ("y", effect.down) if effect.across == BECOMES else ("x", effect.across)
+    move, verb = _offset(effect.dx, effect.dy), "reverses" if turn == FLIPS else "keeps going along"
+    return f"moves {move} and {verb} {axis}" if move else f"{verb} {axis} alone"
 
 
 def _otherwise(chances: Sequence[Chance]) -> list[str]:

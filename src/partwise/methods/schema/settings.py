@@ -36,7 +36,7 @@ class SchemaSettings:
     search: int = setting(400, "Steps to imagine for each step played, on average.", least=1)
     discount: float = setting(0.995, "What a step's delay leaves of a reward.")
     caution: float = setting(3.0, "How many times a negative reward counts.")
-    opening: float = setting(0.5, "How much to favour rewards that open the way to many more.")
+    opening: float = setting(2.0, "How much to favour rewards that open the way to many more.")
 
     collects: ClassVar[int] = 30
     collects_steps: ClassVar[int] = 100
