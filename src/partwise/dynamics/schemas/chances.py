@@ -75,7 +75,7 @@ def _chances(own: Tally, every: Sequence[Tally]) -> tuple[Chance, ...]:
     for pace, counts in own.items():
         pooled = sum((it[pace] for it in others if pace in it and _alike(counts, it[pace])), counts)
         likely = {move: count for move, count in pooled.most_common() if count >= LEAST_SHARE * pooled.total()}
-        chances += [Chance(*pace, *move, count / sum(likely.values())) for move, count in likely.items()]
+        chances += [Chance._make((*pace, *move, count / sum(likely.values()))) for move, count in likely.items()]
     return tuple(chances)
 
 
