@@ -57,7 +57,7 @@ def _imagined(
 
 
 def objects(model: Any, trial: Trial) -> Exhibit:
-    below = "the keypoints and their edges" if model.can("adjacency") else "each slot's mask, with its number"
+    below = "the keypoints and their edges" if model.can("adjacency") else "each slot's mask"
     caption = f"Frames of {trial.name}, and below them {below}."
     return Exhibit("Discovered objects", caption, [pictures.as_png(objects_sheet(model, trial.episodes))])
 

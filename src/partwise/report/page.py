@@ -44,6 +44,15 @@ EXHIBITS: list[tuple[str, Callable[[Any, Trial], Exhibit | None]]] = [
 ]
 """Each with the ability that it needs."""
 
+TERMS = {
+    "score": "is the sum of a game's rewards",
+    "exact": "is the share of rollouts with every object in its true cell",
+    "fractional success": "is the share of the objects misplaced at the start that end in place, less any that were "
+    "put out of place",
+    "nothing moves": "predicts the first frame",
+    "random play": "takes random actions, in the model or in the world",
+}
+
 
 def write_report(
     runs: PathLike | Sequence[PathLike],
@@ -68,8 +77,11 @@ def write_report(
     sections = [{"name": name, **_section(run, data, allow)} for name, run in named.items()]
     pages = jinja2.Environment(loader=jinja2.PackageLoader("partwise.report", ""), autoescape=True, trim_blocks=True)
     pages.filters["embedded"] = _embedded
+    scores = _scores(named)
+    headings = {cell.partition(",")[0] for table in scores for row in table["rows"] for cell in row}
+    terms = [f"“{term.capitalize()}” {meaning}." for term, meaning in TERMS.items() if term in headings]
     page = pages.get_template("page.html.jinja").render(
-        runs=sections, scores=_scores(named), mark=MARK, version=VERSION
+        runs=sections, scores=scores, terms=terms, mark=MARK, version=VERSION
     )
     write_bytes(path, page.encode())
     return path
@@ -127,6 +139,7 @@ def _scores(runs: dict[str, Run]) -> list[dict[str, Any]]:
     return [
         {
             "source": "{source}, {episodes:,} episodes".format(**next(iter(scored.values()))),
+            "models": len(scored),
             "rows": score_rows({name: scores["figures"] for name, scores in scored.items()}),
             "headline": score_rows({name: _headline(scores["figures"]) for name, scores in scored.items()}),
             "notes": {name: " ".join(scores["notes"]) for name, scores in scored.items()},

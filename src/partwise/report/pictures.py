@@ -19,6 +19,7 @@ FINER = 3
 """Lines are drawn this much larger and then shrunk, which smooths them."""
 
 STEP_MILLISECONDS, END_MILLISECONDS = 350, 1500
+MOST_NUMBERED = 16
 SLOT_COLOURS = colormaps["tab10"](np.arange(10), bytes=True)[:, :3]
 
 
@@ -46,14 +47,14 @@ def captioned(image: Image.Image, caption: str) -> Image.Image:
 
 
 def with_objects(frame: np.ndarray, scene: Objects) -> Image.Image:
-    """The frame dimmed, with each slot of scene [K] tinted and numbered."""
+    """The frame dimmed, with each slot of scene [K] tinted, and numbered where there is room."""
     assert scene.masks is not None
     picture, slots = 0.35 * frame.mean(-1, keepdims=True).repeat(3, -1), scene.present.nonzero()[:, 0].tolist()
     for slot in slots:
         picture += scene.masks[slot].numpy()[..., None] * (np.array(slot_colour(slot)) - picture)
     image = enlarged(picture.astype(np.uint8))
     pen, scale = ImageDraw.Draw(image), SIDE / max(frame.shape[:2])
-    for slot in slots:
+    for slot in slots if len(slots) <= MOST_NUMBERED else ():
         centre = tuple(((scene.position[slot] + 0.5) * scale).tolist())
         pen.text(centre, str(slot), "white", anchor="mm", font_size=12, stroke_width=1, stroke_fill="black")
     return image

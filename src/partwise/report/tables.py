@@ -14,9 +14,10 @@ from partwise.training.runs import Run
 def score_rows(models: Mapping[str, Figures]) -> list[list[str]]:
     """A header, then a row for each score: every model, and the baselines of the first model that has the score."""
     merged = in_order({name: figure for figures in reversed(list(models.values())) for name, figure in figures.items()})
-    rows = [["", *models, *(baseline.replace("_", " ") for baseline in BASELINES)]]
+    baselines = [it for it in BASELINES if any(it in figure for figure in merged.values())]
+    rows = [["", *models, *(baseline.replace("_", " ") for baseline in baselines)]]
     for name, figure in merged.items():
-        values = [figures.get(name, {}).get("model") for figures in models.values()] + list(map(figure.get, BASELINES))
+        values = [figures.get(name, {}).get("model") for figures in models.values()] + list(map(figure.get, baselines))
         rows.append([title(name), *("–" if value is None else f"{value:z.3f}" for value in values)])
     return rows
 

@@ -118,10 +118,9 @@ class Wording:
         where = {INCOMING: "about to hit it", ALONG: DIRECTIONS.get((dx, dy)), AT: _offset(dx, dy) or "on it"}[place]
         if attribute == MATTER:
             states = ("is free", "is not free"), ("holds something", "holds nothing"), ("is off screen", "is on screen")
+            spot = "its own place" if where == "on it" else f"the place {where}"
             coming = "nothing" if (value == 0) != condition.negated else "something"
-            return (
-                f"{coming} is {where}" if place == INCOMING else f"the place {where} {states[value][condition.negated]}"
-            )
+            return f"{coming} is {where}" if place == INCOMING else f"{spot} {states[value][condition.negated]}"
         if attribute in (COLOUR, SHAPE):
             return f"what is {where} is{no} {self.colour(value) if attribute == COLOUR else self.thing(value)}"
         return f"the {_range(condition, f' of what is {where}')}"
