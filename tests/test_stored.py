@@ -38,4 +38,4 @@ def test_a_version_1_run_of_kinet_pushes_long_shapes_on_a_new_table():
 def test_a_version_1_run_of_schemas_keeps_its_rules_and_clears_mini():
     model = partwise.load(STORED / "run-1-schema")
     figures = partwise.evaluate(model, BREAKOUT, games=1)["figures"]
-    assert len(model.rules()) == 24 and figures["score"]["model"] >= 28
+    assert len(model.rules()) == 22 and figures["score"]["model"] >= 28

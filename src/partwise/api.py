@@ -1,7 +1,7 @@
 """The method registry, `train` and `load`."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, is_dataclass
 from functools import partial
 from pathlib import Path
@@ -105,7 +105,7 @@ def train(
             "init": None if init is None else str(Path(init).resolve()),
             "plan": {},
             "signature": signature.to_json(),
-            "data": _describe(data, episodes, training),
+            "data": _describe(data, episodes, training, getattr(settings, "reads", ())),
         }
         with run.writing():
             if (opened := _open(run, json.loads(json.dumps(config, default=str)), model, stages)) is not None:
@@ -150,10 +150,10 @@ def as_episodes(data: Source, env_kwargs: Mapping[str, Any] | None = None) -> Ep
     return data if isinstance(data, Episodes) else load_episodes(data)
 
 
-def _describe(data: Source, episodes: Episodes, training: Episodes) -> dict[str, Any]:
+def _describe(data: Source, episodes: Episodes, training: Episodes, reads: Sequence[str]) -> dict[str, Any]:
     return {
         "name": Path(data).name if isinstance(data, str | Path) and not names_a_world(data) else episodes.env_id,
-        "fingerprint": episodes.fingerprint,
+        "fingerprint": episodes.fingerprint_with(reads),
         "env_id": episodes.env_id,
         "env_kwargs": dict(episodes.env_kwargs),
         "steps": training.steps,

@@ -34,5 +34,5 @@ def run(args: Namespace) -> None:
 
 
 def as_text(scores: Mapping[str, Any]) -> str:
-    heading = f"{scores['source']}: {scores['episodes']:,} episodes"
+    heading = f"{scores['source']}: {scores['episodes']:,} episode{'s' * (scores['episodes'] != 1)}"
     return "\n".join([heading, *scores["notes"], "", aligned(score_rows({"model": scores["figures"]}))])

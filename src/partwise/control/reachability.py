@@ -60,7 +60,7 @@ class Reach(NamedTuple):
     fade: float = 0.985
     """What a step leaves of a message."""
     appetite: float = 0.1
-    """A reward r multiplies a message by exp(appetite × r), so that promising lines are followed further."""
+    """A reward r multiplies a message by exp(appetite × r), at most e, so that promising lines are followed further."""
     optimistic: bool = False
     """Let every pose accompany every node, as in a factor graph whose variables pass their messages apart."""
 
@@ -227,7 +227,7 @@ def _search(
         while link >= 0:
             child, passed = np.int64(leads_to[link]), -message * chance[link] * reach.fade
             passed = -message * chance[link] * LINGERING if child == node else passed
-            passed *= math.exp(reach.appetite * reward[link]) if reward[link] else 1
+            passed *= math.exp(min(reach.appetite * reward[link], 1)) if reward[link] else 1
             if passed > waiting[child] and _is_due(status[child], reach.optimistic):
                 waiting[child] = passed
                 heapq.heappush(queue, (-passed, child, depth + 1))

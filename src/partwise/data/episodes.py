@@ -161,7 +161,14 @@ class Episodes:
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256("".join(episode.digest for episode in self).encode()).hexdigest()[:16]
+        return self.fingerprint_with(())
+
+    def fingerprint_with(self, series: Sequence[str]) -> str:
+        """Of the frames and actions, and of further series such as the rewards."""
+        digest = hashlib.sha256("".join(episode.digest for episode in self).encode())
+        for values in (getattr(episode, name) for episode in self for name in series):
+            digest.update(b"" if values is None else values.tobytes())
+        return digest.hexdigest()[:16]
 
     @property
     def action_count(self) -> int | None:

@@ -11,7 +11,6 @@ from partwise.core.progress import progress
 from partwise.data.episodes import Episode, Episodes
 from partwise.evaluation.figures import Figures
 from partwise.evaluation.sources import FRESH_SEEDS, Trial
-from partwise.methods.schema.model import unsuited
 from partwise.worlds.collect import random_policy
 from partwise.worlds.games import Gamer, play_game
 
@@ -83,4 +82,4 @@ def score_games(model: Any, trial: Trial, games: int, seed: int) -> tuple[Figure
         figures = {name: {"model": value, "random_play": chance[name]} for name, value in played.figures().items()}
         episodes, count = played.episodes, games
     explained = model.explained(episodes)
-    return figures | {"explained": {"model": explained}}, list(filter(None, [unsuited(explained)])), count
+    return figures | {"explained": {"model": explained}}, list(filter(None, [model.verdict(explained)])), count

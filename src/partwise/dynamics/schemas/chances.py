@@ -15,6 +15,9 @@ LEAST_SHARE = 0.02
 
 LEAST_CASES, UNSEEN_CASES, LEAST_DOUBT, LEAST_P_VALUE = 3, 0.3, 0.002, 0.001
 
+SUITS = 0.75
+"""The least share of the changes that schemas must explain."""
+
 Pace = tuple[int, int]
 Tally = dict[Pace, Counter[tuple[int, int, bool]]]
 """For each pace that a schema foretold, how often each move followed, as in `Chance`."""

@@ -12,7 +12,7 @@ from partwise.dynamics.schemas.programs import exact_programs, tolerant_program
 from partwise.dynamics.schemas.refining import Coverage, Labels, refine, savings_of
 
 EFFECTS_TRIED, FAILURES, FAILURES_IN_A_RETRY = 3, 10, 3
-RETRIES, FORGOTTEN, MOST_ATTEMPTS = 4, 0.3, 700
+RETRIES, FORGOTTEN = 4, 0.3
 """A greedy choice can block a better one, so some schemas are forgotten and learned again, while attempts last."""
 
 
@@ -25,8 +25,8 @@ class Draft(NamedTuple):
 class Covering:
     """For the rows of one shape."""
 
-    def __init__(self, evidence: Evidence, exact: bool, rng: np.random.Generator) -> None:
-        self.evidence, self.exact, self.rng, self.attempts = evidence, exact, rng, 0
+    def __init__(self, evidence: Evidence, exact: bool, attempts: int, rng: np.random.Generator) -> None:
+        self.evidence, self.exact, self.attempts_left, self.rng = evidence, exact, attempts, rng
         self.literals, self.windows = Literals(evidence.values, evidence.features), evidence.windows
 
     def cover(self, effects: list[Effect], wanted: np.ndarray, earlier: Sequence[Schema], room: int) -> list[Schema]:
@@ -38,7 +38,7 @@ class Covering:
         drafts = [self._draft(it.effect, [numbers[one] for one in it.conditions if one in numbers]) for it in known]
         drafts = self._mended(self._extended(self._mended(drafts), room, FAILURES))
         for _ in range(0 if self.exact else RETRIES):
-            if self.attempts < MOST_ATTEMPTS:
+            if self.attempts_left > 0 and any(map(self._is_mostly_right, drafts)):
                 other = self._mended(self._extended(self._without_some(drafts), room, FAILURES_IN_A_RETRY))
                 drafts = max(drafts, other, key=self._saving)
         shape, conditions = int(self.evidence.cases["shape"][0]), self.literals.conditions
@@ -59,6 +59,10 @@ class Covering:
             steps = self.evidence.cases["step"]
             hits = as_bits(np.isin(steps, steps[rows_of(hits)]))
         return Draft(effect, chosen, Coverage(hits, hits | near if len(rows_of(hits)) > len(rows_of(near)) else hits))
+
+    def _is_mostly_right(self, draft: Draft) -> bool:
+        firing = self.literals.where(draft.chosen)
+        return 2 * len(rows_of(firing & self.labels[draft.effect].hits)) > len(rows_of(firing))
 
     def _coverage(self, drafts: Iterable[Draft]) -> Coverage:
         return Coverage(*np.bitwise_or.reduce([(~self.wanted,) * 2, *(it.covers for it in drafts)]))
@@ -89,7 +93,7 @@ class Covering:
         untried = self.wanted.copy()
         for finely in (False, True):
             failures = 0
-            while len(drafts) < room and failures < patience and self.attempts < MOST_ATTEMPTS:
+            while len(drafts) < room and failures < patience and self.attempts_left > 0:
                 covered = self._coverage(drafts)
                 unexplained = ~(covered.exact if finely else covered.rough)
                 seeds = {effect: rows_of(it.hits & unexplained & untried) for effect, it in self.labels.items()}
@@ -113,7 +117,7 @@ class Covering:
     def _attempt(
         self, effect: Effect, seed: int, unexplained: np.ndarray, covered: Coverage
     ) -> tuple[float, Effect, list[int]]:
-        (hits, near, wrong), self.attempts = self.labels[effect], self.attempts + 1
+        (hits, near, wrong), self.attempts_left = self.labels[effect], self.attempts_left - 1
         if self.exact:
             solved = exact_programs(self.literals, seed, hits & unexplained, wrong, self.rng)
             return float(solved is not None), effect, solved or []

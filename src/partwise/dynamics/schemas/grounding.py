@@ -8,7 +8,7 @@ from partwise.core.boards import AWAKE, HEIGHT, MOMENTUM, PRESENT, WIDTH, Board,
 from partwise.core.compiled import implements, tight
 from partwise.core.games import ABSENT, MOST_OUTCOMES, Outcomes, advance, steer, touching
 from partwise.core.scenes import SHAPE, VX, VY, X, Y
-from partwise.core.schemas import REWARD, VANISH, Schema
+from partwise.core.schemas import ACTION, REWARD, VANISH, Schema
 
 GONE, BITS = -30000, 15
 """A rest holds x, y, vx, vy for each mover but the steered one, with x GONE once it is; then a bit for each other."""
@@ -32,7 +32,12 @@ class Book(NamedTuple):
     shares: np.ndarray
 
     @staticmethod
-    def of(schemas: list[Schema], shapes: int) -> "Book":
+    def of(schemas: list[Schema], shapes: int, actions: list[int]) -> "Book":
+        """Actions are numbered by their place in `actions`. Rewards are in units of the least gain, or else of the
+        greatest loss, so that a planner's tastes suit any game.
+        """
+        rewards = [it.effect.reward for it in schemas if it.effect.kind == REWARD]
+        unit = min((it for it in rewards if it > 0), default=-min(rewards, default=-1))
         ordered = sorted(schemas, key=lambda it: (it.shape, it.effect.kind == REWARD))
         keys = [2 * it.shape + (it.effect.kind == REWARD) for it in ordered]
         chapters = np.stack([np.searchsorted(keys, range(2 * shapes), side) for side in ("left", "right")], -1)
@@ -40,12 +45,12 @@ class Book(NamedTuple):
         for it in ordered:
             ranges = len(conditions) + np.cumsum([0, len(it.conditions), len(it.familiar)])
             rows.append([*ranges, len(chances), len(chances) + len(it.chances), *it.effect[:5]])
-            conditions += [(*condition.feature, *condition[1:]) for condition in (*it.conditions, *it.familiar)]
+            for feature, low, high, negated in (*it.conditions, *it.familiar):
+                bounds = map(actions.index, (low, high)) if feature.attribute == ACTION else (low, high)
+                conditions.append((*feature, *bounds, negated))
             chances += it.chances
-        odds, table = (
-            [(it.doubt, it.effect.reward * it.right / it.fired) for it in ordered],
-            np.reshape(chances, (-1, 6)),
-        )
+        odds = [(it.doubt, it.effect.reward / unit * it.right / it.fired) for it in ordered]
+        table = np.reshape(chances, (-1, 6))
         return Book(
             chapters.reshape(shapes, 2, 2).astype(np.int32),
             np.array(rows, np.int32).reshape(-1, 10),

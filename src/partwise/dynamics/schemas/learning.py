@@ -8,7 +8,7 @@ from statistics import median_low
 import numpy as np
 
 from partwise.core.schemas import BECOMES, FLIPS, KEEPS, MOVE, REWARD, VANISH, Effect, Schema
-from partwise.dynamics.schemas.chances import calibrate
+from partwise.dynamics.schemas.chances import SUITS, calibrate, share_explained
 from partwise.dynamics.schemas.covering import Covering
 from partwise.dynamics.schemas.evidence import Evidence
 from partwise.dynamics.schemas.refining import MOST_ROWS
@@ -17,6 +17,9 @@ MOST_COPIES = 30
 """Of one window."""
 
 MOST_EFFECTS, MOST_REWARDS = 150, 8
+
+ATTEMPTS, HASTY_ATTEMPTS = 700, 6
+"""For a shape; and once so much has gone unexplained that schemas cannot suit the data, whatever the others show."""
 
 
 @dataclass(frozen=True)
@@ -28,17 +31,31 @@ class Learner:
 
     def learn(self, evidence: Evidence, earlier: Sequence[Schema], rng: np.random.Generator) -> list[Schema]:
         """Of `earlier` schemas, those that the evidence still bears out are kept, mended if need be."""
+        evidence = replace(evidence, rewards=_pooled(evidence.rewards))
         shapes, counts = np.unique(evidence.cases["shape"][evidence.changed], return_counts=True)
-        schemas, culprits = list[Schema](), _culprits(evidence)
+        schemas, culprits, unexplained = list[Schema](), _culprits(evidence), 0.0
         for shape, left in zip(shapes[np.argsort(counts)].tolist(), range(len(shapes), 0, -1), strict=True):
             own = np.flatnonzero(evidence.cases["shape"] == shape)
             rows = own[_thinned(whole := evidence[own], rng)]
-            search = Covering(sample := evidence[rows], self.exact, rng)
+            attempts = HASTY_ATTEMPTS if unexplained > (1 - SUITS) * counts.sum() else ATTEMPTS
+            search = Covering(sample := evidence[rows], self.exact, attempts, rng)
             kept, room = [it for it in earlier if it.shape == shape], (self.most - len(schemas)) // left
             found = search.cover(_rewards(sample, culprits[rows]), culprits[rows], kept, room // 2)
             found += search.cover(_changes(sample), sample.changed, kept, room - len(found))
             schemas += calibrate(found + ([] if self.exact else _with_vanishing(found, whole)), whole, self.exact)
+            unexplained += whole.changed.sum() * (1 - (share_explained(schemas, whole) or 0))
         return schemas
+
+
+def _pooled(rewards: np.ndarray) -> np.ndarray:
+    """Where rewards take many values, all but the commonest become the mean of those of their sign."""
+    amounts, counts = np.unique(rewards[rewards != 0], return_counts=True)
+    if len(amounts) <= MOST_REWARDS:
+        return rewards
+    pooled, rare = rewards.copy(), np.isin(rewards, amounts[counts * (MOST_REWARDS - 2) < counts.sum()])
+    for alike in (rare & (rewards > 0), rare & (rewards < 0)):
+        pooled[alike] = float(f"{rewards[alike].sum() / max(alike.sum(), 1):.2g}")
+    return pooled
 
 
 def _with_vanishing(found: Sequence[Schema], evidence: Evidence) -> list[Schema]:

@@ -41,11 +41,11 @@ class SchemaSituation:
 
 
 class Simulator:
-    """Rules, for things of the shapes in `layouts` that move at up to `speed`, and a number of actions."""
+    """Rules, for things of the shapes in `layouts` that move at up to `speed`. It numbers `actions` from 0."""
 
-    def __init__(self, rules: Rules, layouts: Layouts, speed: int, actions: int) -> None:
-        self.layouts, self.speed, self.actions = layouts, speed, actions
-        self.book = Book.of(rules.schemas, len(layouts.masks))
+    def __init__(self, rules: Rules, layouts: Layouts, speed: int, actions: list[int]) -> None:
+        self.layouts, self.speed, self.actions = layouts, speed, len(actions)
+        self.book = Book.of(rules.schemas, len(layouts.masks), actions)
         features = [(it.shape, condition.feature) for it in rules.schemas for condition in it.conditions]
         self.reach = reach_at(speed)
         self.listening = list({shape for shape, feature in features if feature.attribute == ACTION})

@@ -13,11 +13,11 @@ from partwise.core.scenes import Scene
 class SchemaAgent:
     """For one episode: it follows things from frame to frame, so it must be shown every one."""
 
-    def __init__(self, see: Callable[[Any, Any], Scene], player: GamePlayer) -> None:
-        self.see, self.player = see, player
+    def __init__(self, see: Callable[[Any, Any], Scene], player: GamePlayer, actions: list[int]) -> None:
+        self.see, self.player, self.actions = see, player, actions
 
-    def act(self, frame: np.ndarray, goal: Any = None, truth: Any = None) -> int:
-        """`truth` is the world's, and only the oracle preset reads it."""
+    def act(self, frame: np.ndarray, goal: Any = None, *, last_action: Any = None, truth: Any = None) -> int:
+        """It needs no `last_action`, as it goes by what it sees. Only the oracle preset reads the world's `truth`."""
         if goal is not None:
             raise SettingsError("schemas play for reward and take no goal picture; leave `goal` out")
-        return self.player.act(self.see(frame, truth))
+        return self.actions[self.player.act(self.see(frame, truth))]

@@ -30,6 +30,8 @@ Recording = list[dict[str, np.ndarray]]
 class Knowledge:
     sprites: Sprites
     rules: Rules
+    actions: list[int]
+    """Those that it has seen taken."""
     steps: int
     """That it was learned from."""
     explained: float | None
@@ -89,7 +91,7 @@ class Memory(Arrays):
         return (
             _parse(self.arrays["knowledge"].tobytes())
             if "knowledge" in self.arrays
-            else Knowledge(Sprites(), Rules(), 0, None)
+            else Knowledge(Sprites(), Rules(), [], 0, None)
         )
 
     def know(self, knowledge: Knowledge) -> None:
@@ -99,6 +101,7 @@ class Memory(Arrays):
             sprites.kinds,
             sprites.speed,
             knowledge.rules.to_json(),
+            knowledge.actions,
             knowledge.steps,
             knowledge.explained,
         ]
@@ -111,6 +114,6 @@ def _as_array(data: bytes) -> np.ndarray:
 
 @lru_cache(4)
 def _parse(stored: bytes) -> Knowledge:
-    shapes, kinds, speed, rules, steps, explained = json.loads(stored)
+    shapes, kinds, speed, rules, actions, steps, explained = json.loads(stored)
     sprites = Sprites([tuple(map(tuple, shape)) for shape in shapes], list(map(tuple, kinds)), speed)
-    return Knowledge(sprites, Rules.from_json(rules), steps, explained)
+    return Knowledge(sprites, Rules.from_json(rules), actions, steps, explained)

@@ -18,13 +18,13 @@ from partwise.methods.model import Model
 from partwise.methods.schema.model import SchemaModel
 from partwise.methods.signature import Signature
 
-MOST_ACTIONS = 18
+MOST_ACTIONS, MOST_SEARCH = 18, 10_000
 PLANNERS = ("expectation", "clamping", "earliest")
 
 
 @dataclass(frozen=True)
 class SchemaSettings:
-    practice_steps: int = setting(16_000, "Steps to play in the world after random play, in whole rounds.")
+    practice_steps: int = setting(16_000, "Steps to play in the world after random play, rounded up to rounds.")
     round_length: int = setting(2000, "Steps of play between one learning and the next.", least=1)
     most_schemas: int = setting(200, "The most schemas to learn.", least=1)
     exact: bool = setting(False, "Learn as published: only schemas that are never wrong, and no chances.")
@@ -41,11 +41,14 @@ class SchemaSettings:
     collects: ClassVar[int] = 30
     collects_steps: ClassVar[int] = 100
     """The episodes of random play that it records first when it is given a world, and their greatest length."""
+    reads: ClassVar[tuple[str, ...]] = ("rewards",)
     given_entities: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if self.planner not in PLANNERS:
             raise unknown("planner", self.planner, PLANNERS)
+        if self.search > MOST_SEARCH:
+            raise SettingsError(f"search must be at most {MOST_SEARCH:,}, not {self.search:,}")
         if not 0 < self.discount < 1:
             raise SettingsError(f"discount must lie between 0 and 1, not {self.discount}")
 

@@ -50,8 +50,9 @@ class Study:
         earlier, evidence = self.memory.knowledge, Evidence.join(self.evidence)
         kept = earlier.rules.schemas if earlier.sprites.shapes == self.sprites.shapes else []
         schemas = self.learner.learn(evidence, kept, rng)
-        explained = share_explained(schemas, evidence)
-        self.memory.know(Knowledge(self.sprites, Rules(schemas, self.movers), len(evidence.rewards), explained))
+        rules, explained = Rules(schemas, self.movers), share_explained(schemas, evidence)
+        actions = np.unique(np.concatenate([it["actions"] for it in self.episodes])).tolist()
+        self.memory.know(Knowledge(self.sprites, rules, actions, len(evidence.rewards), explained))
 
     def _catch_up(self) -> None:
         for number in range(self.recordings, self.memory.recordings):
