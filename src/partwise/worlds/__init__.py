@@ -13,6 +13,8 @@ WORLDS = {
     "partwise/Breakout-v0": "partwise.worlds.breakout:Breakout",
     "partwise/Warehouse-v0": "partwise.worlds.warehouse:Warehouse",
 }
+NAVIGATION = {f"partwise/{it}-v0": it for it in ("PointGoal1", "PointGoal2", "CarGoal1", "PointButton1", "PointPush1")}
+WORLDS |= dict.fromkeys(NAVIGATION, "partwise.worlds.simulated.navigation:Navigation")
 
 for _name, _entry_point in WORLDS.items():
-    gymnasium.register(_name, _entry_point)
+    gymnasium.register(_name, _entry_point, kwargs={"task": NAVIGATION[_name]} if _name in NAVIGATION else {})

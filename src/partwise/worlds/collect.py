@@ -125,7 +125,8 @@ def _play_many(envs: VectorEnv, policy: Policy | None, steps: int, seed: int) ->
             frames, _ = envs.reset(options={"reset_mask": ended})
         for i, recorder in enumerate(recorders):
             if recorder is not None:
-                recorder.add(actions[i], last[i], rewards[i], {})
+                told = info["final_info"] if ended[i] and "final_info" in info else info
+                recorder.add(actions[i], last[i], rewards[i], {"cost": told["cost"][i]} if "cost" in told else {})
                 if not ended[i] and len(recorder) < steps:
                     continue
                 yield recorder.finish(terminated[i], truncated[i])

@@ -30,10 +30,10 @@ class Camera:
         return np.array(Image.fromarray(self._render(data)).reduce(OVERSAMPLING))
 
     def masks(self, data: mujoco.MjData, bodies: np.ndarray) -> np.ndarray:
-        """[K,H,W] bool: the pixels that mostly show each of the bodies [K]."""
+        """[K,H,W] bool: the pixels that mostly show each of the bodies [K], or a part that is joined to it."""
         self._renderer.enable_segmentation_rendering()
         geoms = self._render(data)[..., 0]
-        shown = np.where(geoms < 0, -1, self.model.geom_bodyid[geoms])
+        shown = np.where(geoms < 0, -1, self.model.body_rootid[self.model.geom_bodyid[geoms]])
         corners = [shown[down::OVERSAMPLING, across::OVERSAMPLING] for down, across in np.ndindex(*[OVERSAMPLING] * 2)]
         votes = sum((corner == bodies[:, None, None]).astype(np.uint8) for corner in corners)
         masks = 2 * np.asarray(votes) >= len(corners)
