@@ -9,7 +9,7 @@ from partwise.control.reachability import Graph, Reach, forward_pass
 from partwise.core.games import Situation, Steering
 
 HOPE, ADAPTING, USUAL_LIMITS = 0.8, 0.3, (-0.5, 2.0)
-"""What lies beyond the graph gets this share of what the present has lately been worth. Else the lines that were
+"""What lies beyond the graph or the rules gets this share of what the present has lately been worth. Else the lines that were
 followed furthest would stand out for that alone."""
 
 
@@ -43,5 +43,6 @@ class MostReward:
 
     def follow(self, graph: Graph, steering: Steering) -> Policy:
         """The best that can be done within a graph as it is."""
-        tastes = self.tastes._replace(beyond=self.tastes.beyond + HOPE * self.usual)
+        hope = HOPE * self.usual
+        tastes = self.tastes._replace(beyond=self.tastes.beyond + hope, doubt=self.tastes.doubt + hope)
         return Policy(graph, steering, tastes, backward_pass(graph, steering, tastes))

@@ -10,8 +10,9 @@ from scipy.special import chdtrc
 from partwise.core.schemas import ALONG, AT, MATTER, REWARD, Chance, Condition, Schema
 from partwise.dynamics.schemas.evidence import Evidence
 
-LEAST_SHARE = 0.02
-"""Rarer outcomes are left to surprise the planner."""
+LEAST_SHARE, LEAST_RANDOMNESS = 0.02, 0.05
+"""Of one outcome, and of all but the likeliest. Rarer ones tend to have hidden causes, and a planner would wait for them
+in vain; they are left to surprise it."""
 
 LEAST_CASES, UNSEEN_CASES, LEAST_DOUBT, LEAST_P_VALUE = 3, 0.3, 0.002, 0.001
 
@@ -78,6 +79,8 @@ def _chances(own: Tally, every: Sequence[Tally]) -> tuple[Chance, ...]:
     for pace, counts in own.items():
         pooled = sum((it[pace] for it in others if pace in it and _alike(counts, it[pace])), counts)
         likely = {move: count for move, count in pooled.most_common() if count >= LEAST_SHARE * pooled.total()}
+        if max(pooled.values()) > (1 - LEAST_RANDOMNESS) * pooled.total():
+            likely = dict(pooled.most_common(1))
         chances += [Chance._make((*pace, *move, count / sum(likely.values()))) for move, count in likely.items()]
     return tuple(chances)
 

@@ -19,6 +19,9 @@ from partwise.methods.schema.model import SchemaModel
 from partwise.methods.signature import Signature
 
 MOST_ACTIONS, MOST_SEARCH = 18, 10_000
+WARINESS = 0.95
+"""An outcome that the rules do not know counts as almost a loss. Else a plan in trouble would take refuge in one."""
+
 PLANNERS = ("expectation", "clamping", "earliest")
 
 
@@ -65,7 +68,7 @@ class SchemaSettings:
     def make_planner(self) -> Planner:
         if self.planner != "expectation":
             return ClampingPlanner(earliest=self.planner == "earliest")
-        return MostReward(Tastes(self.discount, self.caution), Reach())
+        return MostReward(Tastes(self.discount, self.caution, -WARINESS * self.caution), Reach())
 
 
 @dataclass(frozen=True)
