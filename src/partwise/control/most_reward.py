@@ -9,8 +9,8 @@ from partwise.control.reachability import Graph, Reach, forward_pass
 from partwise.core.games import Situation, Steering
 
 HOPE, ADAPTING, USUAL_LIMITS = 0.8, 0.3, (-0.5, 2.0)
-"""What lies beyond the graph or the rules gets this share of what the present has lately been worth. Else the lines that were
-followed furthest would stand out for that alone."""
+"""What lies beyond the graph or the rules gets this share of what the present has lately been worth. Else the lines
+that were followed furthest would stand out for that alone."""
 
 
 @dataclass(frozen=True)

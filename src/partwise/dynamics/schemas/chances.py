@@ -11,8 +11,8 @@ from partwise.core.schemas import ALONG, AT, MATTER, REWARD, Chance, Condition, 
 from partwise.dynamics.schemas.evidence import Evidence
 
 LEAST_SHARE, LEAST_RANDOMNESS = 0.02, 0.05
-"""Of one outcome, and of all but the likeliest. Rarer ones tend to have hidden causes, and a planner would wait for them
-in vain; they are left to surprise it."""
+"""Of one outcome, and of all but the likeliest. Rarer ones tend to have hidden causes, and a planner would wait for
+them in vain; they are left to surprise it."""
 
 LEAST_CASES, UNSEEN_CASES, LEAST_DOUBT, LEAST_P_VALUE = 3, 0.3, 0.002, 0.001
 
