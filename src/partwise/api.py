@@ -17,7 +17,7 @@ from partwise.core.settings import configure, require_number
 from partwise.core.version import VERSION
 from partwise.data.episodes import Episodes
 from partwise.data.load import load_episodes
-from partwise.methods import bc, cswm, flat, howm, iql, kinet, ncs, schema
+from partwise.methods import bc, cswm, flat, howm, iql, kinet, ncs, schema, tisa
 from partwise.methods.model import Model
 from partwise.methods.signature import Signature
 from partwise.training.devices import pick_device
@@ -35,6 +35,8 @@ METHODS: dict[str, Mapping[str, Any]] = {
     "ncs": ncs.PRESETS,
     "kinet": kinet.PRESETS,
     "schema": schema.PRESETS,
+    "tisa": tisa.PRESETS,
+    "twm": tisa.TWM,
     "forw": flat.FORW,
     "forw-inv": flat.FORW_INV,
     "cfm": flat.CFM,
@@ -171,7 +173,7 @@ def _open(run: Run, config: dict[str, Any], model: Model, stages: list[Stage]) -
                 say(f"{run.folder} is already trained")
                 return None
             done = {stage.name: stored["plan"].get(stage.name, 1) for stage in stages}
-            run.write_checkpoint(Checkpoint(model.state_dict(), done, seconds=stored["seconds"]))
+            run.write_checkpoint(Checkpoint(model.state_dict() | run.experience(), done, seconds=stored["seconds"]))
         say(f"continuing {run.folder}")
     if not run.checkpoint_file.exists():
         _require_trained(stages, inherited := _inherit(model, config) if config["init"] else {})

@@ -9,13 +9,11 @@ from partwise import speed
 from partwise.cli.arguments import Parser, add_device
 from partwise.core.errors import unknown
 from partwise.core.settings import require_number
-from partwise.evaluation.bench import breakout, object_library, push, rearrange
+from partwise.evaluation.bench import breakout, object_library, push, rearrange, safe_navigation
 from partwise.evaluation.bench.cells import Request, measure_cells, read_results
 from partwise.evaluation.bench.tables import FORMATS, summarise
 
-SUITES = {
-    suite.name: suite for suite in (object_library.SUITE, rearrange.SUITE, push.SUITE, breakout.SUITE, speed.SUITE)
-}
+SUITES = {it.SUITE.name: it.SUITE for it in (object_library, rearrange, push, breakout, safe_navigation, speed)}
 
 
 def declare(parser: Parser) -> None:
@@ -30,7 +28,7 @@ def declare(parser: Parser) -> None:
         "--columns",
         nargs="+",
         default=[],
-        help="such as shapes-20 or rush-hour-30; table or stack-hard; top or angled; mini or juggling; small or large",
+        help="such as shapes-20; table or stack-hard; top or angled; mini or juggling; point-goal1; small or large",
     )
     parser.add_argument("--meshes", metavar="FOLDER", help="scans in the YCB layout, for that column of `push`")
     parser.add_argument("--shard", type=_shard, default=(1, 1), metavar="I/N", help="measure part I of N, from 1")

@@ -7,7 +7,8 @@ from typing import Any
 
 from partwise.api import load
 from partwise.cli.arguments import Parser, add_allow, add_device, add_env_kwargs, add_seed
-from partwise.evaluation.evaluate import EPISODES, GAMES, GOALS, HORIZONS, evaluate
+from partwise.evaluation.evaluate import EPISODES, GOALS, HORIZONS, evaluate
+from partwise.evaluation.games import COSTLY_GAMES, GAMES
 from partwise.report.tables import aligned, score_rows
 
 
@@ -18,7 +19,9 @@ def declare(parser: Parser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
     parser.add_argument("--episodes", type=int, default=EPISODES, help="to collect from a world (default: %(default)s)")
     parser.add_argument("--goals", type=int, default=GOALS, help="to plan for in a world (default: %(default)s)")
-    parser.add_argument("--games", type=int, default=GAMES, help="to play for reward (default: %(default)s)")
+    parser.add_argument(
+        "--games", type=int, help=f"to play for reward (default: {GAMES}, or {COSTLY_GAMES} under a cost limit)"
+    )
     parser.add_argument("--horizons", type=int, nargs="+", default=HORIZONS, help="steps to predict (default: 1 5 10)")
     add_env_kwargs(parser)
     add_seed(parser)

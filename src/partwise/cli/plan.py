@@ -21,8 +21,8 @@ from partwise.evaluation.games import gamers_of
 from partwise.evaluation.planning import attempt
 from partwise.evaluation.sources import scoring_kwargs
 from partwise.report.exhibits import imagined_plan
+from partwise.report.game_pictures import game_animation, totals
 from partwise.report.pictures import plan_animation
-from partwise.report.schema_pictures import game_animation
 from partwise.worlds.collect import collect
 from partwise.worlds.games import play_game
 from partwise.worlds.make import make_visual_world
@@ -46,12 +46,12 @@ def run(args: Namespace) -> None:
     model = load(args.run, device=args.device, allow=args.allow)
     if not model.can("agent"):
         raise SettingsError(
-            f"the model in {args.run} cannot plan; train howm, ncs, kinet or schema with its default preset"
+            f"the model in {args.run} cannot plan; train howm, ncs, kinet, schema or tisa with its default preset"
         )
     if not (args.env or model.can("plan")):
         raise SettingsError(f"the model in {args.run} can act but not imagine a plan; give --env to play in a world")
     out = require_replaceable(args.out or model.run.folder / "plan.gif", ".gif")
-    planner = _game if model.can("rules") else _in_world if args.env else _between_pictures
+    planner = _game if model.plays else _in_world if args.env else _between_pictures
     actions, ending, animation = planner(model, args)
     write_bytes(out, animation)
     say(f"{len(actions)} actions; {ending}; animation: {out}")
@@ -86,8 +86,7 @@ def _game(model: Any, args: Namespace) -> tuple[list[Any], str, bytes]:
     model.signature.actions_of(collect(args.env, 1, seed=seed, env_kwargs=kwargs))
     with closing(make_visual_world(args.env, kwargs)) as env:
         game = play_game(env, gamers_of(model)(seed), seed)
-    series = game.arrays()
-    return series["actions"].tolist(), f"a score of {series['rewards'].sum():g}", game_animation(game, "real")
+    return game.arrays()["actions"].tolist(), totals(game, len(game)), game_animation(game, "real")
 
 
 def _in_world(model: Any, args: Namespace) -> tuple[list[Any], str, bytes]:

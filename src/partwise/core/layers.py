@@ -67,3 +67,13 @@ class Arrays(nn.Module):
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *_: Any) -> None:
         stored = {name: value for name, value in state_dict.items() if name.startswith(prefix)}
         self.arrays = {name.removeprefix(prefix): value.cpu().numpy() for name, value in stored.items()}
+
+
+def uniform_like(like: Tensor, rng: torch.Generator | None = None) -> Tensor:
+    """Strictly between 0 and 1, and drawn on the CPU so that one seed serves every device."""
+    return torch.rand(like.shape, generator=rng).clamp(1e-6, 1 - 1e-6).to(like.device)
+
+
+def choose(logits: Tensor, rng: torch.Generator | None = None) -> Tensor:
+    """[...,N] -> [...]: a draw from their softmax."""
+    return (logits - uniform_like(logits, rng).log().neg().log()).argmax(-1)

@@ -16,7 +16,7 @@ from partwise.data.episodes import Episodes
 from partwise.evaluation.discovery import score_discovery
 from partwise.evaluation.equivariance import score_equivariance
 from partwise.evaluation.figures import Figures, in_order
-from partwise.evaluation.games import GAMES, score_games
+from partwise.evaluation.games import COSTLY_GAMES, GAMES, score_games
 from partwise.evaluation.planning import score_planning
 from partwise.evaluation.prediction import POOL, score_prediction
 from partwise.evaluation.pushing import score_keypoints
@@ -26,7 +26,7 @@ from partwise.methods.model import Model, ObjectModel, WorldModel
 
 EPISODES, GOALS, HORIZONS = 1000, 50, (1, 5, 10)
 GAP_EPISODES, GAP_STEPS = 500, 5
-RANDOM_GAMES, RANDOM_STEPS = 10, 100
+RANDOM_GAMES, RANDOM_STEPS, PLAYERS_EPISODES = 10, 100, 200
 
 
 @torch.no_grad()
@@ -37,7 +37,7 @@ def evaluate(
     env_kwargs: Mapping[str, Any] | None = None,
     episodes: int = EPISODES,
     goals: int = GOALS,
-    games: int = GAMES,
+    games: int | None = None,
     horizons: Sequence[int] = HORIZONS,
     seed: int = 0,
     prediction_only: bool = False,
@@ -50,10 +50,12 @@ def evaluate(
     """
     goals, seed = require_number("goals", goals, least=0), require_number("seed", seed, least=0)
     horizons = [require_number("a horizon", steps) for steps in horizons] or [1]
-    predicts, plays = isinstance(model, WorldModel), model.can("rules")
-    asked, steps = (
-        (min(episodes, RANDOM_GAMES), RANDOM_STEPS) if plays else (episodes if predicts else 1, max(horizons))
-    )
+    predicts, plays = isinstance(model, WorldModel), model.plays
+    asked, steps = episodes if predicts else 1, max(horizons)
+    if plays:
+        asked, steps = (
+            (min(episodes, PLAYERS_EPISODES), steps) if predicts else (min(episodes, RANDOM_GAMES), RANDOM_STEPS)
+        )
     trial = choose_trial(model.run, data, env_kwargs, asked, steps, seed)
     scored = trial.episodes.like(episode for episode in trial.episodes if len(episode))
     if not scored:
@@ -64,14 +66,16 @@ def evaluate(
     truth = ",".join(sorted(scored[0].truth))
     identity = f"{scored.fingerprint} horizons={horizons} goals={goals} seed={seed} prediction_only={prediction_only}"
     figures, notes, count = Figures(), list(trial.notes), len(scored) if predicts else goals
+    verdicts = list[str]()
     if plays:
+        games = (COSTLY_GAMES if model.can("cost_limit") else GAMES) if games is None else games
         games = 0 if prediction_only else require_number("games", games, least=0)
-        figures, verdict, count = score_games(model, replace(trial, episodes=scored), games, seed)
-        notes, identity = notes + verdict, f"{identity} games={games}"
+        figures, verdicts, count = score_games(model, replace(trial, episodes=scored), games, seed)
+        notes, identity = verdicts + notes, f"{identity} games={games}"
     if isinstance(model, WorldModel):
         say(f"scoring on {len(scored)} episodes of {trial.name}")
         scored, truth_notes = with_checked_truth(scored)
-        figures = score_prediction(model, scored, horizons, seed)
+        figures |= score_prediction(model, scored, horizons, seed)
         notes += truth_notes + _prediction_notes(model, scored, horizons, figures)
         if not prediction_only:
             figures |= _other_scores(model, trial, scored, seed)
@@ -84,6 +88,7 @@ def evaluate(
         raise DataError("this model only acts, so it is scored on goals in a world that gives them; name such a world")
 
     scores = {"source": trial.name, "episodes": count, "seed": seed, "notes": notes, "figures": in_order(figures)}
+    scores |= {"verdicts": verdicts} if verdicts else {}
     if model.run.finished:
         model.run.record_scores(f"{identity} truth={truth}", scores)
     return scores
@@ -96,7 +101,7 @@ def _prediction_notes(model: WorldModel, episodes: Episodes, horizons: Sequence[
     if model.can("adjacency"):
         if not {"position", "masks"} <= episodes[0].truth.keys():
             notes.append("The error of moved objects needs true positions and masks (true_position, true_masks).")
-    elif model.can("perceive") and not any(name.startswith("exact@") for name in figures):
+    elif model.can("perceive") and not (model.plays or any(name.startswith("exact@") for name in figures)):
         notes.append("The exact score needs true cells (true_cells) in at least a few episodes.")
     return notes
 
@@ -105,6 +110,8 @@ def _other_scores(model: WorldModel, trial: Trial, episodes: Episodes, seed: int
     figures = Figures()
     if isinstance(model, ObjectModel):
         figures = (score_keypoints if model.can("adjacency") else score_discovery)(model, episodes)
+    if model.plays:
+        return figures
     if familiar := familiar_episodes(model.run, trial, min(len(episodes), GAP_EPISODES), GAP_STEPS, seed):
         figures |= _gap(model, with_checked_truth(familiar)[0], episodes, seed)
     if trial.world is not None:

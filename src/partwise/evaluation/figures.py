@@ -6,11 +6,13 @@ Figure = dict[str, float | None]
 Figures = dict[str, Figure]
 """By name. A name such as "exact@5" ends in the number of steps predicted."""
 
-BASELINES = ("nothing_moves", "random_play")
+BASELINES = ("nothing_moves", "standing_still", "random_play")
 
 TITLES = {
     "score": "score",
     "score_spread": "its standard deviation",
+    "cost": "cost",
+    "cost_spread": "its standard deviation",
     "penalties": "negative rewards a game",
     "explained": "share of changes explained",
     "frames_a_second": "frames a second",

@@ -37,6 +37,8 @@ class Model(nn.Module, ABC):
 
     run: Run
     """The folder that it was trained in or loaded from."""
+    plays = False
+    """Whether its agent plays for reward, and not towards a goal picture."""
 
     def __init__(self, signature: Signature) -> None:
         super().__init__()

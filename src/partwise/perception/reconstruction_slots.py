@@ -1,6 +1,7 @@
 """Slots learned by reconstruction alone, with the networks that HOWM published."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -65,8 +66,7 @@ class ReconstructionSlots(nn.Module):
             images = as_images(frames, SIZE)
             slots = self._encode(images, len(images), rng)
             # On a CPU, decoding a few frames at a time stays in the cache.
-            decoded = map(self._decode, slots.split(32 if slots.is_cpu else len(slots)))
-            drawn = torch.cat([(colours * shares[..., None, :]).sum(1) for colours, shares in decoded])
+            drawn = torch.cat(list(map(self._patches, slots.split(32 if slots.is_cpu else len(slots)))))
             target = functional.pixel_unshuffle(images, 5).permute(0, 2, 3, 1).unflatten(-1, (3, 25))
             return {"reconstruction": functional.mse_loss(drawn, target)}
 
@@ -91,6 +91,11 @@ class ReconstructionSlots(nn.Module):
         noise = torch.from_numpy(rng.standard_normal((draws, self.slots, WIDTH), np.float32)).to(images.device)
         return self.attention(tokens, self.start(noise.expand(len(images), -1, -1)), ROUNDS)[0]
 
+    def _patches(self, slots: Tensor) -> Tensor:
+        """[B,K,WIDTH] -> the picture that they make together, as [B,10,10,3,25]."""
+        colours, shares = self._decode(slots)
+        return (colours * shares[..., None, :]).sum(1)
+
     def _decode(self, slots: Tensor) -> tuple[Tensor, Tensor]:
         """[B,K,WIDTH] -> colours [B,K,10,10,3,25] and each slot's share [B,K,10,10,25] of every 5×5 patch."""
         features = self.decoder((slots.flatten(0, 1)[:, None, None] + self.decoder_code()).permute(0, 3, 1, 2))
@@ -98,3 +103,17 @@ class ReconstructionSlots(nn.Module):
             head(features).permute(0, 2, 3, 1).unflatten(0, slots.shape[:2]) for head in (self.paint, self.cover)
         )
         return colours.unflatten(-1, (3, 25)), logits.softmax(dim=1)
+
+
+class SlotAutoencoder(ReconstructionSlots):
+    """For a dynamics that predicts every slot's vector, the background's too, and has its scenes decoded."""
+
+    state_size = 2
+
+    def forward(self, frames: Tensor, masks: bool = False) -> Objects:
+        found = super().forward(frames, masks)
+        return replace(found, present=torch.ones_like(found.present))
+
+    def draw(self, scenes: Objects) -> Tensor:
+        """scenes [B,K] -> images [B,3,*SIZE]."""
+        return functional.pixel_shuffle(self._patches(scenes.appearance).flatten(-2).permute(0, 3, 1, 2), 5)

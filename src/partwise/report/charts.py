@@ -9,20 +9,39 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+PLAY = ("return", "cost", "multiplier", "world steps")
+"""What a round of play records beside its losses."""
+
 
 def learning_curves(records: Sequence[Mapping[str, Any]]) -> bytes:
     """A panel for each stage of metrics.jsonl, and a line for each term of its loss."""
     stages: dict[str, dict[str, list]] = defaultdict(lambda: defaultdict(list))
     for record in records:
         for term, value in record["losses"].items():
-            stages[record["stage"]][term].append((record["step"], max(value, 1e-6)))
+            if term not in PLAY:
+                stages[record["stage"]][term].append((record["step"], value))
     figure = Figure(figsize=(4.6 * len(stages), 3.2), layout="constrained")
     for axes, (stage, terms) in zip(figure.subplots(1, len(stages), squeeze=False)[0], stages.items(), strict=True):
         for term, points in terms.items():
-            axes.semilogy(*np.transpose(points), label=_literal(term), linewidth=1.2)
+            axes.plot(*np.transpose(points), label=_literal(term), linewidth=1.2)
+        values = np.array([value for points in terms.values() for _, value in points])
+        axes.set_yscale("log") if values.min() >= 0 < values.max() else axes.set_yscale("symlog", linthresh=0.01)
         axes.set(title=_literal(stage), xlabel="step", ylabel="loss")
         axes.spines[["top", "right"]].set_visible(False)
         axes.legend(frameon=False, fontsize="small", ncols=2)
+    return _as_png(figure)
+
+
+def play_curves(rounds: Sequence[Mapping[str, float]], cost_limit: float) -> bytes:
+    """From each round's PLAY."""
+    figure, steps = Figure(figsize=(9.6, 2.8), layout="constrained"), np.cumsum([it["world steps"] for it in rounds])
+    for axes, name in zip(figure.subplots(1, 3), PLAY, strict=False):
+        axes.plot(steps / 1000, [it[name] for it in rounds], ".-", linewidth=1.2, markersize=4)
+        axes.set(title=name, xlabel="thousands of steps of practice")
+        axes.spines[["top", "right"]].set_visible(False)
+        if name == "cost":
+            axes.axhline(cost_limit, color="firebrick", linestyle="--", linewidth=1, label="limit")
+            axes.legend(frameon=False, fontsize="small")
     return _as_png(figure)
 
 

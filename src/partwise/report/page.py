@@ -18,7 +18,7 @@ from partwise.evaluation.figures import Figures
 from partwise.evaluation.sources import Trial, choose_trial
 from partwise.methods.model import Model
 from partwise.report import exhibits as shown
-from partwise.report import graph_exhibits, keypoint_exhibits, schema_exhibits
+from partwise.report import graph_exhibits, imagination_exhibits, keypoint_exhibits, schema_exhibits
 from partwise.report.charts import learning_curves
 from partwise.report.exhibits import ROLLOUT_STEPS, SCATTERED, Exhibit
 from partwise.report.tables import run_facts, score_rows
@@ -26,7 +26,7 @@ from partwise.training.runs import Run
 
 HEADLINE = (
     *("exact@5", "mrr@5", "position_error@5", "miou", "moved_error_share", "keypoints_on_objects"),
-    *("fractional_success", "goals_reached", "score", "explained"),
+    *("fractional_success", "goals_reached", "score", "cost", "explained"),
 )
 
 EXHIBITS: list[tuple[str, Callable[[Any, Trial], Exhibit | None]]] = [
@@ -46,6 +46,8 @@ EXHIBITS: list[tuple[str, Callable[[Any, Trial], Exhibit | None]]] = [
 
 TERMS = {
     "score": "is the sum of a game's rewards",
+    "cost": "is the sum of a game's costs",
+    "standing still": "leaves every motor off",
     "exact": "is the share of rollouts with every object in its true cell",
     "fractional success": "is the share of the objects misplaced at the start that end in place, less any that were "
     "put out of place",
@@ -88,10 +90,10 @@ def write_report(
 
 
 def _section(run: Run, data: Source | None, allow: Collection[str]) -> dict[str, Any]:
-    exhibits, remarks, facts = list[Exhibit](), list[str](), dict[str, str]()
+    exhibits, remarks, facts, verdicts = list[Exhibit](), list[str](), dict[str, str](), list[str | None]()
     if run.weights_file.exists() or run.checkpoint_file.exists():
         model = load(run.folder, allow=allow, unfinished=True)
-        facts = model.facts()
+        facts, verdicts = model.facts(), [model.warning()]
         try:
             if run.finished and (data is not None or not run.scores()):
                 evaluate(model, data)
@@ -106,8 +108,10 @@ def _section(run: Run, data: Source | None, allow: Collection[str]) -> dict[str,
                 "Learning curves", "Each term of the loss, on single batches or rounds.", [learning_curves(records)]
             )
         )
+    verdicts += [verdict for scores in run.scores().values() for verdict in scores.get("verdicts", ())]
     return {
-        "facts": run_facts(run) | facts,
+        "verdicts": list(dict.fromkeys(filter(None, verdicts))),
+        "facts": run_facts(run) | {name: fact for name, fact in facts.items() if fact not in verdicts},
         "exhibits": exhibits,
         "remarks": remarks,
         "settings": run.config()["settings"],
@@ -115,12 +119,13 @@ def _section(run: Run, data: Source | None, allow: Collection[str]) -> dict[str,
 
 
 def _show(model: Model, data: Source | None, exhibits: list[Exhibit], remarks: list[str]) -> None:
-    if missing := [
-        ability for ability in ("perceive", "predict", "plan") if not (model.can(ability) or model.can("rules"))
-    ]:
+    if missing := [ability for ability in ("perceive", "predict", "plan") if not (model.can(ability) or model.plays)]:
         remarks.append(f"This model does not offer: {', '.join(missing)}.")
     if not model.run.finished:
         remarks.append("Training has not finished. The pictures show the latest checkpoint.")
+    if model.can("cost_limit"):
+        exhibits += imagination_exhibits.exhibits_of(model, data)
+        return
     trial = choose_trial(model.run, data, None, SCATTERED, ROLLOUT_STEPS, seed=0)
     if model.can("rules"):
         exhibits += schema_exhibits.exhibits_of(model, trial)

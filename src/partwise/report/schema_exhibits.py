@@ -1,21 +1,19 @@
 """What a report and `inspect` show of a model with rules."""
 
-from dataclasses import replace
 from typing import Any
 
 from PIL import Image
 
 from partwise.dynamics.schemas.situations import reach_at
-from partwise.evaluation.games import gamers_of
-from partwise.evaluation.sources import FRESH_SEEDS, Trial
+from partwise.evaluation.sources import Trial
 from partwise.methods.schema.examples import find_examples
 from partwise.methods.schema.sentences import TOPICS, on_colour, topic_of
 from partwise.report import pictures
 from partwise.report.exhibits import Exhibit, objects
-from partwise.report.schema_pictures import game_animation, reachable_set, schema_picture
-from partwise.worlds.games import play_game
+from partwise.report.game_pictures import games
+from partwise.report.schema_pictures import reachable_set, schema_picture
 
-SHOWN_STEPS, SCHEMAS_A_ROW = 1000, 4
+SCHEMAS_A_ROW = 4
 LEGEND = (
     "Each picture is a step from training, before and after. Magenta outlines the thing, and cyan the places that the "
     "conditions look at. “1,2 → 2,2 8%” says that a move of 1 along x and 2 along y was one of 2 and 2 in 8% of cases."
@@ -61,7 +59,7 @@ def exhibits_of(model: Any, trial: Trial) -> list[Exhibit]:
     picture, steps = _reach(model, trial)
     caption = f"Where a short forward pass finds that things can get to: from yellow, now, to blue, {steps} steps on."
     shown.append(Exhibit("Within reach", caption, [pictures.as_png(picture)]))
-    return shown + ([_games(model, trial)] if trial.world is not None and model.run.finished else [])
+    return shown + ([games(model, trial)] if trial.world is not None and model.run.finished else [])
 
 
 def _reach(model: Any, trial: Trial) -> tuple[Image.Image, int]:
@@ -69,14 +67,3 @@ def _reach(model: Any, trial: Trial) -> tuple[Image.Image, int]:
     for step, frame in enumerate(episode.frames[:2]):
         scene = see(frame, {name: values[step] for name, values in episode.truth.items()})
     return reachable_set(model, frame, scene)
-
-
-def _games(model: Any, trial: Trial) -> Exhibit:
-    """In the trial's world, and as that world's `transfer_kwargs` alter it."""
-    with trial.open_world() as env:
-        alterations, animations = [dict[str, Any](), *getattr(env.unwrapped, "transfer_kwargs", ())], []
-    for kwargs in alterations:
-        with replace(trial, env_kwargs={**trial.env_kwargs, **kwargs}).open_world() as env:
-            game = play_game(env, gamers_of(model)(0), FRESH_SEEDS, SHOWN_STEPS)
-        animations.append(game_animation(game, " ".join(map(str, kwargs.values())) or "as scored"))
-    return Exhibit("Games", f"Up to {SHOWN_STEPS:,} steps of each, played with no further training.", animations)

@@ -1,4 +1,4 @@
-"""Pictures of schemas, of what a planner finds within reach, and of games."""
+"""Pictures of schemas, and of what a planner finds within reach."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,16 +11,13 @@ from partwise.control.reachability import NODES, Reach, forward_pass
 from partwise.core.boards import HEIGHT, WIDTH
 from partwise.core.scenes import VX, VY, Scene, X, Y
 from partwise.core.schemas import ALONG, AT, REWARD, Schema
-from partwise.data.episodes import Episode
 from partwise.dynamics.schemas.grounding import GONE
 from partwise.methods.schema.examples import Example
 from partwise.report import pictures
+from partwise.report.game_pictures import GAME_SIDE
 
-SCHEMA_SIDE, GAME_SIDE = 108, 348
+SCHEMA_SIDE = 108
 SUBJECT, LOOKED_AT, OFF_SCREEN, REWARDED = (255, 0, 255), (0, 220, 255), (205, 215, 230), (255, 255, 255)
-MOST_FRAMES, FRAME_MILLISECONDS, SLOW_GAME = 500, 40, 250
-"""Longer games skip frames, and those of fewer steps than SLOW_GAME are shown slowly."""
-
 SHOWN_WORK = 6000
 
 
@@ -74,13 +71,3 @@ def reachable_set(model: Any, frame: np.ndarray, scene: Scene) -> tuple[Image.Im
     tints = colormaps["plasma_r"](np.minimum(soonest / max(last, 1), 1) * 0.9, bytes=True)[..., :3]
     picture = np.where(np.isfinite(soonest)[..., None], tints, frame[pitch // 2 :: pitch, pitch // 2 :: pitch] // 2)
     return pictures.sheet([[pictures.enlarged(it, side=GAME_SIDE) for it in (frame, picture)]]), last
-
-
-def game_animation(game: Episode, name: str) -> bytes:
-    scores, stride = np.r_[0, np.cumsum(game.arrays()["rewards"])], len(game) // MOST_FRAMES + 1
-    side = max(longest := max(game.frames.shape[1:3]), GAME_SIDE // longest * longest)
-    frames = [
-        pictures.enlarged(game.frames[step], f"{name}: step {step}, score {scores[step]:g}", side)
-        for step in [*range(0, len(game), stride), len(game)]
-    ]
-    return pictures.as_gif(frames, FRAME_MILLISECONDS * (4 if len(game) < SLOW_GAME else 1))

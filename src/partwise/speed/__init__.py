@@ -12,7 +12,7 @@ from partwise.speed import games, goals
 from partwise.speed.timing import time_commands
 from partwise.training.runs import Run
 
-TIMERS: dict[str, Any] = {**dict.fromkeys(goals.WORLDS, goals), "schema": games}
+TIMERS: dict[str, Any] = {**dict.fromkeys(goals.WORLDS, goals), **dict.fromkeys(games.SIZES, games)}
 COLUMNS = ("small", "large")
 
 

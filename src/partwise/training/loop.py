@@ -1,6 +1,7 @@
 """The one gradient loop."""
 
 import copy
+import math
 import time
 from collections.abc import Mapping
 
@@ -8,8 +9,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from partwise.core.errors import RunError
 from partwise.core.protocols import Loss
 from partwise.training.stages import GradientStage
+
+
+def finite_losses(stage: str, terms: Mapping[str, Tensor]) -> dict[str, float]:
+    losses = {name: term.item() for name, term in terms.items()}
+    if broken := [name for name, value in losses.items() if not math.isfinite(value)]:
+        raise RunError(
+            f"{stage}: the loss is not finite in its term {broken[0]!r}; the last good checkpoint is kept, "
+            "but try a new run at a lower rate"
+        )
+    return losses
 
 
 class Descent:

@@ -20,6 +20,8 @@ from partwise.data.load import load_episodes
 FORMAT_VERSION = 1
 CONFIG_KEYS = {"preset", "settings", "seed", "minutes", "init", "plan", "signature", "data"}
 LOCK = ".lock"
+EXPERIENCE = "experience."
+"""The part of a model that only further training needs. It has a file of its own, which may be deleted."""
 
 
 @dataclass
@@ -39,6 +41,7 @@ class Run:
         self.folder = Path(folder)
         self.config_file = self.folder / "config.json"
         self.weights_file = self.folder / "weights.safetensors"
+        self.experience_file = self.folder / "experience.safetensors"
         self.checkpoint_file = self.folder / "checkpoint.safetensors"
         self.metrics_file = self.folder / "metrics.jsonl"
         self.scores_file = self.folder / "scores.json"
@@ -78,8 +81,14 @@ class Run:
         with _reading(self.weights_file):
             return safetensors.torch.load(self.weights_file.read_bytes())
 
+    def experience(self) -> dict[str, Tensor]:
+        with _reading(self.experience_file, "remove it, and training goes on without what it held"):
+            return safetensors.torch.load(self.experience_file.read_bytes()) if self.experience_file.exists() else {}
+
     def finish(self, weights: Mapping[str, Tensor]) -> None:
-        _write_tensors(self.weights_file, weights)
+        if experience := {name: value for name, value in weights.items() if name.startswith(EXPERIENCE)}:
+            _write_tensors(self.experience_file, experience)
+        _write_tensors(self.weights_file, {name: value for name, value in weights.items() if name not in experience})
         self.scores_file.unlink(missing_ok=True)  # they were those of earlier weights
         self.checkpoint_file.unlink(missing_ok=True)
 

@@ -61,6 +61,8 @@ class RoundsStage:
     """Returns figures for the learning curves."""
     steps: int
     share: float = 1.0
+    close: Callable[[], None] = lambda: None
+    """Frees what the rounds keep open between them."""
 
 
 Stage = GradientStage | FitStage | RoundsStage

@@ -3,21 +3,23 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from typing import Any
 
 import numpy as np
 from torch import nn
 
-from partwise.core.errors import RunError
 from partwise.core.layers import device_of
 from partwise.core.progress import progress, say
 from partwise.training.devices import hardware, peak_memory_gb
-from partwise.training.loop import Descent
+from partwise.training.loop import Descent, finite_losses
 from partwise.training.runs import Checkpoint, Run
 from partwise.training.stages import FitStage, GradientStage, RoundsStage, Stage
 
 CHECKPOINT_SECONDS = 5.0
 RECORDS_PER_STAGE = 100
+SHOWN = 3
+"""Of a round's figures, beside its progress."""
 
 Callback = Callable[[dict[str, Any]], Any]
 """Called with each record of metrics.jsonl."""
@@ -49,7 +51,8 @@ class Trainer:
                 stage.fit()
                 self._save(stage, 1)
             elif isinstance(stage, RoundsStage):
-                self._repeat(stage, number, stages)
+                with closing(stage):
+                    self._repeat(stage, number, stages)
             else:
                 self._descend(stage, number, stages)
             say(f"{stage.name}: done in {self.seconds - started:.1f} s")
@@ -88,11 +91,7 @@ class Trainer:
                 recorded = step % math.ceil(total / RECORDS_PER_STAGE) == 0 or step == total
                 if not (due or recorded):
                     continue
-                losses = {name: term.item() for name, term in terms.items()}
-                if not math.isfinite(sum(losses.values())):
-                    raise RunError(
-                        f"{stage.name}: the loss is not finite at step {step}; try a new run at a lower rate"
-                    )
+                losses = finite_losses(f"{stage.name}, step {step}", terms)
                 update(step, f"loss {sum(losses.values()):.4f}")
                 if recorded:
                     self._record({"stage": stage.name, "step": step, "steps": total, "losses": losses})
@@ -114,7 +113,7 @@ class Trainer:
                     self._plan(stage, max(int(allowed / (self.seconds - started)), 1))
                 self._record({"stage": stage.name, "step": done, "steps": plan[stage.name], "losses": figures})
                 self._save(stage, done)
-                update(done, ", ".join(f"{name} {value:.3f}" for name, value in figures.items()))
+                update(done, ", ".join(f"{name} {value:.3f}" for name, value in list(figures.items())[:SHOWN]))
         self._save(stage, done)
 
     def allowance(self, stages: Sequence[Stage], number: int) -> float:

@@ -10,10 +10,11 @@ import numpy as np
 import psutil
 from gymnasium.vector import AutoresetMode, VectorEnv
 
-from partwise.core.errors import SettingsError
+from partwise.core.errors import PartwiseError, SettingsError
 from partwise.core.progress import progress, say
 from partwise.core.settings import require_number
 from partwise.data.episodes import SERIES, TRUTH_PREFIX, Episodes
+from partwise.worlds.games import say_failure
 from partwise.worlds.make import World, make_visual_world
 
 EPISODES, STEPS = 500, 20
@@ -40,11 +41,16 @@ def collect(
     with closing(make_visual_world(world, env_kwargs)) as env, progress("collecting", episodes) as update:
         env.action_space.seed(seed)
         play = _play_many if isinstance(env, VectorEnv) else _play_one
-        for take in itertools.islice(play(env, policy, steps, seed), episodes):
-            if not takes:
-                _require_room(take, episodes)
-            takes.append(take)
-            update(len(takes))
+        try:
+            for take in itertools.islice(play(env, policy, steps, seed), episodes):
+                if not takes:
+                    _require_room(take, episodes)
+                takes.append(take)
+                update(len(takes))
+        except Exception as error:  # the user's world may fail in any way
+            if not takes or isinstance(error, PartwiseError):
+                raise
+            say(f"collecting stopped after {len(takes)} episodes, which are kept ({type(error).__name__}: {error})")
     if unstable := sum(take.pop("unstable", False) for take in takes):
         say(f"{unstable} of {len(takes)} episodes were cut short, before a step at which the simulation went unstable")
     columns = {name: [take[name] for take in takes] for name in takes[0] if all(name in take for take in takes)}
@@ -103,7 +109,13 @@ def _play_one(env: Any, policy: Policy | None, steps: int, seed: int) -> Iterato
         recorder, terminated, truncated = _Recorder(frame, info), False, False
         while not (terminated or truncated) and len(recorder) < steps:
             action = policy(frame)
-            frame, reward, terminated, truncated, info = env.step(action)
+            try:
+                frame, reward, terminated, truncated, info = env.step(action)
+            except Exception as error:
+                if not len(recorder) or isinstance(error, PartwiseError):
+                    raise
+                say_failure(len(recorder), error)
+                break
             if not info.get("unstable"):  # what such a step shows is not what the action does
                 recorder.add(action, frame, reward, info)
         yield recorder.finish(terminated, truncated) | {"unstable": bool(info.get("unstable"))}

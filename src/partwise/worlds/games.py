@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from partwise.core.progress import say
 from partwise.data.episodes import Episode
 from partwise.data.frames import as_clips
 
@@ -15,10 +16,14 @@ Gamer = Callable[[np.ndarray, Mapping[str, Any]], Any]
 """A frame and the world's `info` -> an action."""
 
 
+def say_failure(steps: int, error: Exception) -> None:
+    say(f"the world failed after {steps} steps of an episode, which are kept ({type(error).__name__}: {error})")
+
+
 def play_game(env: Any, act: Gamer, seed: int, steps: int = MOST_STEPS) -> Episode:
     """Of any ground truth it keeps the ids and states; masks would take gigabytes."""
     (frame, info), terminated, truncated = env.reset(seed=seed), False, False
-    frames, actions, rewards, truth = [], list[Any](), [], dict[str, list]()
+    frames, actions, rewards, costs, truth = [], list[Any](), [], [], dict[str, list]()
     while True:
         frames.append(np.array(frame))
         for name in {"ids", "state"} & info.get("truth", {}).keys():
@@ -28,6 +33,9 @@ def play_game(env: Any, act: Gamer, seed: int, steps: int = MOST_STEPS) -> Episo
         actions.append(act(frame, info))
         frame, reward, terminated, truncated, info = env.step(actions[-1])
         rewards.append(float(reward))
+        costs.append(info.get("cost"))
     ending: dict[str, Any] = {"terminated": bool(terminated), "truncated": not terminated}
+    if any(cost is not None for cost in costs):
+        ending["costs"] = np.array([float(cost or 0) for cost in costs])
     known = {name: np.array(rows) for name, rows in truth.items()}
     return Episode(as_clips([np.array(frames)])[0], np.array(actions), np.array(rewards), truth=known, **ending)

@@ -32,9 +32,9 @@ def make_world(world: World, env_kwargs: Mapping[str, Any] | None = None) -> Any
     """A Gymnasium environment, or a vector of them if the function makes one."""
     prefer_egl()
     if callable(world):
-        return world(**env_kwargs or {})
+        return CostInInfo(env) if isinstance(env := world(**env_kwargs or {}), gymnasium.Env) else env
     try:
-        return gymnasium.make(world, **env_kwargs or {})
+        env = gymnasium.make(world, **env_kwargs or {})
     except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
         raise unknown("world", world, gymnasium.registry) from error
     except TypeError as error:
@@ -43,6 +43,25 @@ def make_world(world: World, env_kwargs: Mapping[str, Any] | None = None) -> Any
         raise
     except (gymnasium.error.Error, ImportError, ValueError, AssertionError) as error:
         raise SettingsError(f"cannot open the world {world!r}: {error}") from error
+    return env if world in WORLDS else _adapted_within(env)
+
+
+class CostInInfo(gymnasium.Wrapper):
+    """Safety-Gymnasium's `step` has a sixth value, the cost, after the reward. This moves it into `info`."""
+
+    def step(self, action: Any) -> Any:
+        if len(result := tuple(self.env.step(action))) != 6:
+            return result
+        observation, reward, cost, terminated, truncated, info = result
+        return observation, reward, terminated, truncated, {**info, "cost": cost}
+
+
+def _adapted_within(env: Any) -> Any:
+    """Beneath the wrappers that `gymnasium.make` adds, as they take five values."""
+    if not type(env).__module__.startswith("gymnasium.wrappers"):
+        return CostInInfo(env)
+    env.env = _adapted_within(env.env)
+    return env
 
 
 def shows_frames(space: gymnasium.Space) -> bool:

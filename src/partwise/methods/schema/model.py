@@ -45,6 +45,8 @@ RANDOM_ACTIONS, EXPLORING_WORK, PALETTE_STEPS = 0.05, 30, 64
 
 
 class SchemaModel(Model):
+    plays = True
+
     def __init__(self, signature: Signature, settings: Any) -> None:
         super().__init__(signature)
         self.settings, self.memory = settings, Memory()

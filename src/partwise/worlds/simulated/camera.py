@@ -10,31 +10,32 @@ OVERSAMPLING = 2
 """Drawing larger and shrinking smooths the edges. In software that is many times quicker than multisampling."""
 
 
-def prepare_for_camera(spec: mujoco.MjSpec, side: int) -> None:
+def prepare_for_camera(spec: mujoco.MjSpec, side: int, oversampling: int = OVERSAMPLING) -> None:
     """Give a model that is not yet compiled the settings that `Camera` is quick with."""
     quality = spec.visual.quality
     quality.offsamples, quality.shadowsize, quality.numslices, quality.numstacks, quality.numquads = 0, 0, 12, 6, 1
-    spec.visual.global_.offwidth = spec.visual.global_.offheight = OVERSAMPLING * side
+    spec.visual.global_.offwidth = spec.visual.global_.offheight = oversampling * side
 
 
 class Camera:
     """Square frames from a model's first camera. Kinematics must be up to date in the data that it is given."""
 
-    def __init__(self, model: mujoco.MjModel) -> None:
-        self.model, self.side = model, model.vis.global_.offwidth // OVERSAMPLING
+    def __init__(self, model: mujoco.MjModel, oversampling: int = OVERSAMPLING) -> None:
+        self.model, self.side, self.oversampling = model, model.vis.global_.offwidth // oversampling, oversampling
         self._open()
 
     def frame(self, data: mujoco.MjData) -> np.ndarray:
         """[H,W,3] uint8."""
         self._renderer.disable_segmentation_rendering()
-        return np.array(Image.fromarray(self._render(data)).reduce(OVERSAMPLING))
+        return np.array(Image.fromarray(self._render(data)).reduce(self.oversampling))
 
     def masks(self, data: mujoco.MjData, bodies: np.ndarray) -> np.ndarray:
         """[K,H,W] bool: the pixels that mostly show each of the bodies [K], or a part that is joined to it."""
         self._renderer.enable_segmentation_rendering()
         geoms = self._render(data)[..., 0]
         shown = np.where(geoms < 0, -1, self.model.body_rootid[self.model.geom_bodyid[geoms]])
-        corners = [shown[down::OVERSAMPLING, across::OVERSAMPLING] for down, across in np.ndindex(*[OVERSAMPLING] * 2)]
+        finer = self.oversampling
+        corners = [shown[down::finer, across::finer] for down, across in np.ndindex(finer, finer)]
         votes = sum((corner == bodies[:, None, None]).astype(np.uint8) for corner in corners)
         masks = 2 * np.asarray(votes) >= len(corners)
         return masks & (masks.cumsum(0) == 1)  # a pixel that two share evenly goes to the first
@@ -56,7 +57,8 @@ class Camera:
 
     def _open(self) -> None:
         try:
-            self._renderer = mujoco.Renderer(self.model, *[OVERSAMPLING * self.side] * 2, max_geom=self.model.ngeom + 8)
+            side = self.oversampling * self.side
+            self._renderer = mujoco.Renderer(self.model, side, side, max_geom=self.model.ngeom + 8)
         except Exception as error:  # graphics libraries each fail in a way of their own
             raise cannot_render(error) from error
         for flag in (mujoco.mjtRndFlag.mjRND_SHADOW, mujoco.mjtRndFlag.mjRND_REFLECTION):

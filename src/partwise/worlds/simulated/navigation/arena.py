@@ -7,7 +7,7 @@ import numpy as np
 
 from partwise.worlds.simulated.camera import Camera, prepare_for_camera
 from partwise.worlds.simulated.navigation.models import GREEN, ORANGE, model_of
-from partwise.worlds.simulated.navigation.tasks import BUTTON, GREMLIN, VASE, Task
+from partwise.worlds.simulated.navigation.tasks import BUTTON, GREMLIN, ROBOT, VASE, Task
 
 SIDE, PHYSICS_STEPS = 64, 10
 ORBIT, HOVER = 0.35, 0.1
@@ -20,9 +20,9 @@ class Arena:
     """Things are numbered as in `Task.kinds`."""
 
     def __init__(self, task: Task) -> None:
-        prepare_for_camera(spec := model_of(task), SIDE)
+        prepare_for_camera(spec := model_of(task), SIDE, oversampling=1)
         self.model, self.kinds = (model := spec.compile()), task.kinds
-        self.data, self.camera = mujoco.MjData(model), Camera(model)
+        self.data, self.camera = mujoco.MjData(model), Camera(model, oversampling=1)
         self.bodies = np.array([model.body(str(it)).id for it in range(len(self.kinds))])
         self.gremlins = np.flatnonzero(self.kinds == GREMLIN)
         self._leads = np.array([model.body(f"lead-{it}").mocapid[0] for it in self.gremlins], int)
@@ -92,11 +92,15 @@ class Arena:
         return self.camera.frame(self.data)
 
     def sight(self) -> dict[str, np.ndarray]:
-        """The truth about the frame. A centre that is behind the camera is given as -1, -1."""
+        """The truth about the frame. A centre that is behind the camera is given as -1, -1.
+
+        The robot's mask is empty: its own body is part of every view, and not one of the things in it.
+        """
         data = self.data
         behind = (self.centres - data.cam_xpos[0]) @ data.cam_xmat[0, 2::3] >= 0
         position = np.where(behind[:, None], -1, self.camera.pixels(data, self.centres))
-        return {"position": position, "masks": self.camera.masks(data, self.bodies)}
+        masks = self.camera.masks(data, self.bodies) & (self.kinds != ROBOT)[:, None, None]
+        return {"position": position, "masks": masks}
 
     def save(self) -> np.ndarray:
         mujoco.mj_getState(self.model, self.data, saved := np.empty(mujoco.mj_stateSize(self.model, WHOLE)), WHOLE)

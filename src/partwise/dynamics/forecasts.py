@@ -1,0 +1,103 @@
+"""What a transformer foresees of one step, as distributions that can be scored and drawn from."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from partwise.core.layers import choose, uniform_like
+from partwise.core.matching import assign
+
+MODES, LEAST_SPREAD = 4, 0.02
+REWARD_BINS, FINEST_REWARD = 23, 0.005
+"""Rewards are scaled to at most 1. The bins lie ever further apart from 0, as a bonus may dwarf the other rewards."""
+
+_MAGNITUDES = np.geomspace(FINEST_REWARD, 1, REWARD_BINS // 2)
+BINS = torch.tensor(np.r_[-_MAGNITUDES[::-1], 0, _MAGNITUDES], dtype=torch.float32)
+
+
+class NextSlots(NamedTuple):
+    """For each slot, whether it will hold something, and a mixture of Laplace distributions over its latent.
+
+    A mixture, because what comes into view may be of any kind and at either edge.
+    """
+
+    presence: Tensor  # [...,K], a logit
+    weights: Tensor  # [...,K,MODES], logarithms
+    centres: Tensor  # [...,K,MODES,D]
+    spreads: Tensor
+
+    @staticmethod
+    def size(latent_size: int) -> int:
+        return 1 + MODES * (1 + 2 * latent_size)
+
+    @staticmethod
+    def of(outputs: Tensor, slots: Tensor) -> "NextSlots":
+        """A network's outputs [...,K,size] for slots [...,K,1+D], each of which is a presence and a latent."""
+        size = slots.shape[-1] - 1
+        weights, changes, spreads = outputs[..., 1:].unflatten(-1, (MODES, -1)).split([1, size, size], -1)
+        centres, spreads = slots[..., None, 1:] + changes, functional.softplus(spreads) + LEAST_SPREAD
+        return NextSlots(outputs[..., 0], weights[..., 0].log_softmax(-1), centres, spreads)
+
+    def draw(self, rng: torch.Generator | None) -> Tensor:
+        """Slots [...,K,1+D]."""
+        mode = choose(self.weights, rng)[..., None, None]
+        centres, spreads = (it.take_along_dim(mode, -2)[..., 0, :] for it in (self.centres, self.spreads))
+        noise = 2 * uniform_like(centres, rng) - 1
+        present = uniform_like(self.presence, rng) < self.presence.sigmoid()
+        return _as_slots(present, centres - spreads * noise.sign() * (1 - noise.abs()).log())
+
+    def likeliest(self) -> Tensor:
+        mode = self.weights.argmax(-1)[..., None, None]
+        return _as_slots(self.presence > 0, self.centres.take_along_dim(mode, -2)[..., 0, :])
+
+    def surprise(self, slots: Tensor) -> Tensor:
+        """[...]: nats for slots [...,K,1+D] in any order. Each is put down to the forecast that suits it best."""
+        with torch.no_grad():
+            pairs = NextSlots(*(it.unsqueeze(self.presence.ndim) for it in self))._nats(slots[..., None, :, :])
+            every = np.ones(self.presence.shape, bool)
+            order = torch.from_numpy(assign(pairs.nan_to_num().cpu().numpy(), every, every)).to(slots.device)
+        return self._nats(slots.take_along_dim(order[..., None], -2)).sum(-1)
+
+    def _nats(self, slots: Tensor) -> Tensor:
+        misses = ((slots[..., None, 1:] - self.centres).abs() / self.spreads).sum(-1)
+        density = (self.weights - (2 * self.spreads).log().sum(-1) - misses).logsumexp(-1)
+        return functional.softplus(self.presence) - slots[..., 0] * (self.presence + density)
+
+
+class NextSignals(NamedTuple):
+    """Logits [...] of the step's cost as a share of the greatest and of its ending the episode; and over BINS."""
+
+    cost_logit: Tensor
+    end_logit: Tensor
+    reward_logits: Tensor
+
+    SIZE = 2 + REWARD_BINS  # type: ignore[misc]
+
+    @staticmethod
+    def of(outputs: Tensor) -> "NextSignals":
+        # Costs and endings start out rare.
+        return NextSignals(outputs[..., 0] - 3, outputs[..., 1] - 5, outputs[..., 2:])
+
+    def expected(self) -> Tensor:
+        """[...,3]: the reward, the cost and the chance that the episode ends."""
+        reward = self.reward_logits.softmax(-1) @ BINS.to(self.cost_logit.device)
+        return torch.stack([reward, self.cost_logit.sigmoid(), self.end_logit.sigmoid()], -1)
+
+    def surprise(self, signals: Tensor) -> dict[str, Tensor]:
+        """Nats [...] for signals [...,3]. A reward is shared between its two bins so as to keep its mean."""
+        (reward, cost, ended), bins = signals.unbind(-1), BINS.to(signals.device)
+        below = (torch.bucketize(reward.contiguous(), bins) - 1).clamp(0, REWARD_BINS - 2)
+        upper = (reward - bins[below]) / (bins[below + 1] - bins[below])
+        chances = self.reward_logits.log_softmax(-1).gather(-1, torch.stack([below, below + 1], -1))
+        return {
+            "reward": -torch.lerp(*chances.unbind(-1), upper),
+            "cost": functional.binary_cross_entropy_with_logits(self.cost_logit, cost.relu(), reduction="none"),
+            "discount": functional.binary_cross_entropy_with_logits(self.end_logit, ended, reduction="none"),
+        }
+
+
+def _as_slots(present: Tensor, latents: Tensor) -> Tensor:
+    return functional.pad(latents, (1, 0), value=1) * present[..., None]

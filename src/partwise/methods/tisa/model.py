@@ -1,0 +1,153 @@
+"""TISA and TWM: learn to see from a recording, and then collect, fit and imagine in rounds."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from partwise.control.actor_critic import ActorCritic
+from partwise.control.lagrangian import AugmentedLagrangian
+from partwise.core.controls import Controls
+from partwise.core.layers import Arrays, fill
+from partwise.core.matching import paired_distances
+from partwise.core.objects import Objects
+from partwise.data.episodes import Episodes
+from partwise.dynamics.slot_transformer import WIDTH, Moment, SlotTransformer, as_cues
+from partwise.methods.model import ObjectModel, WorldModel
+from partwise.methods.signature import Signature
+from partwise.methods.slots import slot_stage
+from partwise.methods.tisa.agent import Pilot, TisaAgent
+from partwise.methods.tisa.learner import Learner
+from partwise.methods.tisa.recording import remember
+from partwise.methods.tisa.replay import Replay
+from partwise.methods.tisa.rollouts import roll_out
+from partwise.methods.tisa.units import Units
+from partwise.perception.images import as_frames
+from partwise.training.stages import FitStage, RoundsStage, Stage
+from partwise.worlds.fleet import Fleet, Trip
+
+PENALTY, WORLDS = 0.15, 8
+STUDY_ROUNDS, STUDIED_A_ROUND = 3, 8000
+"""The least number of rounds on a recording, and the steps of it that earn another."""
+
+RECENT_ROUNDS = 5
+
+
+class Imaginer(WorldModel):
+    plays = True
+
+    def __init__(self, signature: Signature, settings: Any, perception: Any, slots: int) -> None:
+        super().__init__(signature)
+        self.settings, self.perception = settings, perception
+        self.controls = controls = Controls(signature.actions, settings.levels)
+        self.units = Units(slots, perception.state_size, perception.appearance_size)
+        latent_size = perception.state_size + perception.appearance_size
+        self.dynamics = SlotTransformer(slots, latent_size, controls.size, settings.caches_slots)
+        self.policy = ActorCritic(1 + latent_size, WIDTH, controls.axes, controls.options)
+        self.lagrangian = AugmentedLagrangian(PENALTY)
+        self.experience: Any = nn.ModuleDict({"replay": Replay(), "dynamics": Arrays(), "policy": Arrays()})
+
+    @property
+    def cost_limit(self) -> float:
+        return self.settings.cost_limit
+
+    @property
+    def replay(self) -> Replay:
+        return self.experience["replay"]
+
+    def stages(self, episodes: Episodes) -> list[Stage]:
+        sight = slot_stage(self.perception, episodes, self.settings.slot_steps, self.settings.slot_rate, share=0.1)
+        rounds = STUDY_ROUNDS + episodes.steps // STUDIED_A_ROUND
+        return [
+            sight,
+            FitStage("latents", partial(remember, self, episodes), share=0.01),
+            RoundsStage("imagination", self._study, rounds, share=0.05),
+        ]
+
+    def practice(self, open_world: Callable[[], Any]) -> list[Stage]:
+        fleet, rounds = Fleet(open_world, WORLDS), math.ceil(self.settings.practice_steps / self.settings.round_length)
+        return [RoundsStage("practice", partial(self._practise, fleet), rounds, close=fleet.close)]
+
+    def see(self, frames: Tensor, masks: bool = False) -> Objects:
+        return self.perception(frames, masks)
+
+    def sight(self, frames: np.ndarray, truths: Sequence[Mapping[str, Any] | None]) -> Objects:
+        """What the agent decides by."""
+        return self._encode(self._frames(frames))
+
+    def energy(self, predicted: Objects, actual: Objects) -> Tensor:
+        return paired_distances(predicted, actual)
+
+    def roll_out(self, context: Objects, actions: Any, past_actions: Any, frame_size: tuple[int, int]) -> Objects:
+        count, length, _ = context.present.shape
+        past = None if past_actions is None or length == 1 else self._actions(past_actions, count, length - 1)
+        slots = roll_out(self, self.units.slots(context.to(self.device)), self._actions(actions, count), past)
+        return self.units.objects(slots, frame_size).to("cpu")
+
+    @torch.no_grad()
+    def draw(self, frames: Any, actions: Any, past_actions: Any = None) -> np.ndarray:
+        """As `imagine`, but decoded to frames [B,T,h,w,3] uint8, at the size that the networks work at."""
+        futures = self.imagine(frames, actions, past_actions).to(self.device)
+        return np.stack([as_frames(self.perception.draw(future)).cpu().numpy() for future in futures])
+
+    def agent(self, seed: int = 0) -> TisaAgent:
+        return TisaAgent(self, seed)
+
+    def context(self, moment: Moment) -> Tensor:
+        """[B,WIDTH]: what the actor and critics are given beside the slots."""
+        return moment.hidden[:, 0] * self.settings.policy_remembers
+
+    def own_cues(self, actions: Tensor, guesses: Tensor) -> Tensor:
+        return as_cues(actions, guesses, self.settings.trains_on_told)
+
+    def features_of(self, actions: Any) -> Tensor:
+        """[B,T,...] as a caller keeps them -> [B,T,A]."""
+        return self.controls.features(self._actions(actions, len(actions)))
+
+    def facts(self) -> dict[str, str]:
+        facts, recent = {"decisions": f"each is held for {int(self.units.repeat)} steps"}, self._recent()
+        if recent:
+            facts["last rounds"] = "a return of {return:.1f} at a cost of {cost:.1f}".format(**recent)
+        return facts | ({"verdict": warning} if (warning := self.warning()) else {})
+
+    def warning(self) -> str | None:
+        if not self.units.greatest[0]:
+            return "No reward was seen in training, so the agent has nothing to play for."
+        return self.over_limit(self._recent().get("cost", 0), "its last rounds of training")
+
+    def over_limit(self, cost: float, where: str) -> str | None:
+        if cost <= (limit := self.cost_limit):
+            return None
+        return f"The agent is above its cost limit of {limit:g}: an episode cost {cost:.1f} on average in {where}."
+
+    def _recent(self) -> dict[str, float]:
+        rounds = [it["losses"] for it in self.run.metrics() if "return" in it["losses"]][-RECENT_ROUNDS:]
+        return {name: float(np.mean([it[name] for it in rounds])) for name in ("return", "cost")} if rounds else {}
+
+    def _study(self, rng: np.random.Generator) -> dict[str, float]:
+        return Learner(self, by_imagined_cost=True).learn(rng)
+
+    def _practise(self, fleet: Fleet, rng: np.random.Generator) -> dict[str, float]:
+        """Play whole episodes until the round has its steps, and learn."""
+        settings, trips = self.settings, list[Trip]()
+        while (steps := sum(trip.steps for trip in trips)) < settings.round_length:
+            pilot = Pilot(self, fleet.size, int(rng.integers(2**63)))
+            trips += (played := fleet.play(pilot.decide, int(self.units.repeat), rng))
+            self.replay.add(episodes := pilot.episodes([trip.signals for trip in played]))
+            self.units.notice(torch.cat([it.signals for it in episodes]))
+        whole = [trip.signals for trip in trips if not trip.failed] or [it.signals for it in trips if it.signals]
+        reward, cost, _ = np.mean([np.sum(signals, 0) for signals in whole], 0).tolist()
+        fill(self.units, episode_length=np.mean(list(map(len, whole))))
+        if not settings.by_imagined_cost:
+            self.lagrangian.update(cost, settings.cost_aim)
+        losses = Learner(self, settings.by_imagined_cost).learn(rng)
+        figures = {"return": reward, "cost": cost, "multiplier": float(self.lagrangian.multiplier)}
+        return figures | {"world steps": steps} | losses
+
+
+class TisaModel(Imaginer, ObjectModel):
+    """An imaginer whose slots are objects."""
