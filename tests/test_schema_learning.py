@@ -52,6 +52,17 @@ def test_an_effect_that_comes_by_chance_gets_one_schema_and_its_probability(rng,
     assert [it.share for it in schema.chances if it.vanishes] == pytest.approx([chance], abs=0.05)
 
 
+def test_several_sure_causes_are_not_passed_off_as_one_chance(rng):
+    """One of twelve places holds colour 2, and the number says which of the first three counts."""
+    evidence, rows = table(rng, lambda x: False, rows=4000), np.arange(4000)
+    place, values = rng.integers(1, 13, len(rows)), evidence.values
+    values[:, 0], values[:, 1:] = rng.integers(1, 4, len(rows)), 0
+    values[rows, place] = 2
+    evidence.cases["vanished"] = values[:, 0] == place
+    schemas = Learner(10).learn(evidence, [], rng)
+    assert sum(it.right for it in schemas) == sum(it.fired for it in schemas) == evidence.cases["vanished"].sum()
+
+
 @pytest.mark.parametrize("exact", [False, True], ids=["default", "published"])
 def test_further_learning_mends_a_schema_that_new_evidence_refutes(rng, exact):
     earlier = Learner(10, exact).learn(table(rng, lambda x: x[:, 5] == 2), [], rng)

@@ -9,11 +9,14 @@ from partwise.core.schemas import REWARD, Effect, Schema
 from partwise.dynamics.schemas.evidence import Evidence
 from partwise.dynamics.schemas.literals import Literals, as_bits, rows_of
 from partwise.dynamics.schemas.programs import exact_programs, tolerant_program
-from partwise.dynamics.schemas.refining import Coverage, Labels, refine, savings_of
+from partwise.dynamics.schemas.refining import SURPRISE, Coverage, Labels, refine, savings_of
 
 EFFECTS_TRIED, FAILURES, FAILURES_IN_A_RETRY = 3, 10, 3
 RETRIES, FORGOTTEN = 4, 0.3
 """A greedy choice can block a better one, so some schemas are forgotten and learned again, while attempts last."""
+
+VAGUE = 0.01
+"""A schema is vague if it is wrong on this share of the rows on which it fires."""
 
 
 class Draft(NamedTuple):
@@ -37,6 +40,8 @@ class Covering:
         known = [it for it in earlier if it.effect in self.labels][:room]
         drafts = [self._draft(it.effect, [numbers[one] for one in it.conditions if one in numbers]) for it in known]
         drafts = self._mended(self._extended(self._mended(drafts), room, FAILURES))
+        if not self.exact and self.attempts_left > 0 and not all(map(self._is_sure, drafts)):
+            drafts = max(drafts, self._sharpened(drafts, room), key=self._saving)
         for _ in range(0 if self.exact else RETRIES):
             if self.attempts_left > 0 and any(map(self._is_mostly_right, drafts)):
                 other = self._mended(self._extended(self._without_some(drafts), room, FAILURES_IN_A_RETRY))
@@ -64,6 +69,10 @@ class Covering:
         firing = self.literals.where(draft.chosen)
         return 2 * len(rows_of(firing & self.labels[draft.effect].hits)) > len(rows_of(firing))
 
+    def _is_sure(self, draft: Draft) -> bool:
+        firing = self.literals.where(draft.chosen)
+        return len(rows_of(firing & self.labels[draft.effect].wrong)) < VAGUE * len(rows_of(firing))
+
     def _coverage(self, drafts: Iterable[Draft]) -> Coverage:
         return Coverage(*np.bitwise_or.reduce([(~self.wanted,) * 2, *(it.covers for it in drafts)]))
 
@@ -73,6 +82,14 @@ class Covering:
             savings_of(self.literals, it.chosen, self.labels[it.effect], self._coverage(drafts[:number]))[-1]
             for number, it in enumerate(drafts)
         )
+
+    def _sharpened(self, drafts: list[Draft], room: int) -> list[Draft]:
+        """One vague schema can pass several causes off as chance. So look for sure ones first, in its place."""
+        usual = self.labels
+        self.labels = {effect: it._replace(fine=SURPRISE / VAGUE) for effect, it in usual.items()}
+        sure = self._extended(list(filter(self._is_sure, drafts)), room, FAILURES_IN_A_RETRY)
+        self.labels = usual
+        return self._mended(self._extended(self._mended(sure), room, FAILURES_IN_A_RETRY))
 
     def _without_some(self, drafts: list[Draft]) -> list[Draft]:
         return [it for it in drafts if self.rng.random() > FORGOTTEN]
@@ -117,11 +134,12 @@ class Covering:
     def _attempt(
         self, effect: Effect, seed: int, unexplained: np.ndarray, covered: Coverage
     ) -> tuple[float, Effect, list[int]]:
-        (hits, near, wrong), self.attempts_left = self.labels[effect], self.attempts_left - 1
+        (hits, near, wrong, fine), self.attempts_left = self.labels[effect], self.attempts_left - 1
         if self.exact:
             solved = exact_programs(self.literals, seed, hits & unexplained, wrong, self.rng)
             return float(solved is not None), effect, solved or []
-        chosen = tolerant_program(self.literals, seed, hits & unexplained, near | wrong, self.rng)
+        chosen = exact_programs(self.literals, seed, hits & unexplained, wrong, self.rng) if fine else None
+        chosen = chosen or tolerant_program(self.literals, seed, hits & unexplained, near | wrong, self.rng)
         chosen, saving = refine(self.literals, chosen, self.labels[effect], covered)
         return saving, effect, chosen
 

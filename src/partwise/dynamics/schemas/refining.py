@@ -21,6 +21,8 @@ class Labels(NamedTuple):
     hits: np.ndarray
     near: np.ndarray
     wrong: np.ndarray
+    fine: float = 0.0
+    """Nats that a schema pays for each row on which it is wrong, beyond what it takes to describe it."""
 
 
 class Coverage(NamedTuple):
@@ -51,4 +53,4 @@ def savings_of(literals: Literals, chosen: Sequence[int], labels: Labels, covere
     hits, near, wrong = unforeseen + missed, *(literals.count(firing & rows) for rows in (labels.near, labels.wrong))
     total, cost = hits + near + wrong, np.append(literals.costs, 0) + literals.costs[list(chosen)].sum() + SCHEMA_NATS
     likelihood = N_LOG_N[hits] + N_LOG_N[near] + N_LOG_N[wrong] - N_LOG_N[total]
-    return SURPRISE * unforeseen + NEAR_MISS * missed + likelihood - cost
+    return SURPRISE * unforeseen + NEAR_MISS * missed + likelihood - cost - labels.fine * wrong

@@ -32,7 +32,7 @@ ROWS = {
     "a2c/entities": [*ZERO_SHOT, "learning"],
     "random-play": [*VARIANTS, "warehouse"],
 }
-HEADLINE = [*ZERO_SHOT, "chances"]
+HEADLINE = [*ZERO_SHOT, "warehouse", "chances"]
 
 WAREHOUSE_SIZES, COLLISION_STEPS = (8, 14, 20), (1, 10)
 MORE_SEARCH, CEILING_GAMES, CURVE_GAMES, CHECKED_GAMES = 10, 4, 5, 3
