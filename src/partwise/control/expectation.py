@@ -33,6 +33,8 @@ class Tastes(NamedTuple):
     """The worth of a step whose outcome the rules do not know."""
     beyond: float = -0.1
     """The worth of a moment that the forward pass did not get past."""
+    bleak: float = -0.1
+    """The same where no reward is in reach. If it is low, a plan to survive seeks a cycle that it knows to be safe."""
     tremble: float = 0.01
     """The chance, assumed, that an action is replaced by any other. It makes plans keep a margin."""
 

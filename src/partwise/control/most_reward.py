@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from partwise.control.expectation import Tastes, action_values, backward_pass
-from partwise.control.reachability import Graph, Reach, forward_pass
+from partwise.control.reachability import LINKS, Graph, Reach, forward_pass
 from partwise.core.games import Situation, Steering
 
 HOPE, ADAPTING, USUAL_LIMITS = 0.8, 0.3, (-0.5, 2.0)
@@ -43,6 +43,7 @@ class MostReward:
 
     def follow(self, graph: Graph, steering: Steering) -> Policy:
         """The best that can be done within a graph as it is."""
-        hope = HOPE * self.usual
-        tastes = self.tastes._replace(beyond=self.tastes.beyond + hope, doubt=self.tastes.doubt + hope)
+        hope, rewarding = HOPE * self.usual, graph.reward[: graph.used[LINKS]].max(initial=0) > 0
+        beyond = self.tastes.beyond if rewarding or steering.rewards.max() > 0 else self.tastes.bleak
+        tastes = self.tastes._replace(beyond=beyond + hope, doubt=self.tastes.doubt + hope)
         return Policy(graph, steering, tastes, backward_pass(graph, steering, tastes))

@@ -68,7 +68,8 @@ class SchemaSettings:
     def make_planner(self) -> Planner:
         if self.planner != "expectation":
             return ClampingPlanner(earliest=self.planner == "earliest")
-        return MostReward(Tastes(self.discount, self.caution, -WARINESS * self.caution), Reach())
+        tastes = Tastes(self.discount, self.caution, -WARINESS * self.caution, bleak=-self.caution / 2)
+        return MostReward(tastes, Reach())
 
 
 @dataclass(frozen=True)
