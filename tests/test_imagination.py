@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from partwise.control.actor_critic import TRACE, lambda_returns
+from partwise.control.actor_critic import lambda_returns
 from partwise.control.lagrangian import AugmentedLagrangian
-from partwise.dynamics.forecasts import NextSignals, NextSlots
+from partwise.dynamics.forecasts import REWARD_BINS, NextSignals, NextSlots
 from partwise.dynamics.slot_transformer import DEPTH, WINDOW, SlotTransformer
 from partwise.methods.tisa.replay import Passage, Replay
 
@@ -33,7 +33,7 @@ def test_the_order_of_the_next_slots_does_not_change_their_surprise():
 
 
 def test_the_fitted_reward_keeps_the_mean_of_small_gains_and_a_rare_bonus():
-    signals, outputs = torch.zeros(100, 3), torch.zeros(NextSignals.SIZE, requires_grad=True)
+    signals, outputs = torch.zeros(100, 3), torch.zeros(2 + REWARD_BINS, requires_grad=True)
     signals[:, 0], signals[:4, 0], signals[:30, 1] = -0.013, 0.9, 0.5
     optimiser = torch.optim.Adam([outputs], 0.2)
     for _ in range(500):
@@ -44,8 +44,10 @@ def test_the_fitted_reward_keeps_the_mean_of_small_gains_and_a_rare_bonus():
 
 
 def test_a_return_mixes_the_critic_with_later_steps_and_stops_where_the_episode_does():
-    returns = lambda_returns(torch.tensor([1.0, 2, 4]), torch.tensor([0.5, 0, 0.5]), torch.tensor([9.0, 10, 20, 30]))
-    assert returns.tolist() == pytest.approx([1 + 0.5 * (10 * (1 - TRACE) + 2 * TRACE), 2, 19])
+    returns = lambda_returns(
+        torch.tensor([1.0, 2, 4]), torch.tensor([0.5, 0, 0.5]), torch.tensor([9.0, 10, 20, 30]), 0.8
+    )
+    assert returns.tolist() == pytest.approx([1 + 0.5 * (10 * 0.2 + 2 * 0.8), 2, 19])
 
 
 def test_the_multiplier_settles_where_the_cost_meets_the_limit_and_rests_at_zero_below_it():

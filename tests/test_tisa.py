@@ -103,7 +103,9 @@ def test_the_other_presets_train_predict_and_act(tmp_path, preset):
     world, settings = "partwise/PointGoal1-v0", TINY | {"random_episodes": 3, "practice_steps": 0}
     model, test = partwise.train("tisa", world, tmp_path, preset=preset, **settings), partwise.collect(world, 2, 7)
     frames, actions = (np.stack([getattr(it, name) for it in test]) for name in ("frames", "actions"))
-    assert model.predict(frames[:, 0], actions).position.shape[:2] == model.draw(frames[:, 0], actions).shape[:2] == (2, 7)
+    assert (
+        model.predict(frames[:, 0], actions).position.shape[:2] == model.draw(frames[:, 0], actions).shape[:2] == (2, 7)
+    )
     assert partwise.evaluate(model, episodes=2, games=0)["figures"]["miou"]["model"] < 1
     if preset == "oracle":
         with pytest.raises(DataError, match="needs true masks"):
@@ -122,7 +124,9 @@ def test_what_it_cannot_learn_from_is_refused(tmp_path):
         ({"rewards": ones, "frames": 0 * np.stack(frames)}, "no object stands out"),
     ):
         with pytest.raises(DataError, match=message):
-            partwise.train("tisa", partwise.Episodes.from_arrays(**{"frames": frames} | arrays, actions=actions), tmp_path)
+            partwise.train(
+                "tisa", partwise.Episodes.from_arrays(**{"frames": frames} | arrays, actions=actions), tmp_path
+            )
     with pytest.raises(SettingsError, match="below 1"):
         partwise.train("tisa", LANES, tmp_path, margin=1.0)
 

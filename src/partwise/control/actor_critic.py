@@ -6,11 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from partwise.core.layers import choose, mlp, uniform_like
+from partwise.core.layers import choose, masked_mean, mlp, uniform_like
 
 WIDTH, SLOT_WIDTH, DEPTH, HEADS = 64, 32, 2, 4
-TRACE = 0.9
-"""How far a return trusts imagined steps over the critic."""
+REWARD, COST = range(2)
+TRACE, REAL_TRACE = 0.8, 0.9
+"""How far a return trusts imagined steps, and real ones, over the critic."""
 
 
 class SlotReader(nn.Module):
@@ -25,7 +26,8 @@ class SlotReader(nn.Module):
         self.hear = nn.ModuleList(nn.Linear(HEADS * width, WIDTH) for _ in range(DEPTH))
         self.refine = nn.ModuleList(_normed(mlp(WIDTH, 2 * WIDTH, WIDTH)) for _ in range(DEPTH))
         self.head = _normed(last := nn.Linear(WIDTH, outputs))
-        nn.init.zeros_(last.weight), nn.init.zeros_(last.bias)
+        for parameter in last.parameters():
+            nn.init.zeros_(parameter)
 
     def forward(self, slots: Tensor, context: Tensor) -> Tensor:
         """slots [B,K,F], context [B,C] -> [B,outputs]. In training the initial token is drawn from its normal."""
@@ -48,21 +50,19 @@ class Decision(NamedTuple):
     """[B], as a share of the greatest."""
 
 
-class Dream(NamedTuple):
-    """H imagined steps from each of B starts."""
+class Course(NamedTuple):
+    """H steps, imagined or real, from each of B starts."""
 
     slots: Tensor  # [H+1,B,K,F]
     context: Tensor  # [H+1,B,C]
     signals: Tensor  # [H,B,3]: reward, cost and the chance that the episode ends
-    log_chance: Tensor  # [H,B], with the actor's gradients
-    entropy: Tensor
 
 
 class ActorCritic(nn.Module):
     def __init__(self, slot_size: int, context_size: int, axes: int, options: int) -> None:
         super().__init__()
         self.axes, self.actor = axes, SlotReader(slot_size, context_size, axes * options)
-        self.critics = nn.ModuleList(SlotReader(slot_size, context_size, 1) for _ in ("reward", "cost"))
+        self.critics = nn.ModuleList(SlotReader(slot_size, context_size, 1) for _ in (REWARD, COST))
 
     def decide(self, slots: Tensor, context: Tensor, rng: torch.Generator | None = None) -> Decision:
         logs = self.actor(slots, context).unflatten(1, (self.axes, -1)).log_softmax(-1)
@@ -70,29 +70,36 @@ class ActorCritic(nn.Module):
         entropy = -(logs.exp() * logs).sum(-1).mean(-1) / most
         return Decision(choices, logs.gather(-1, choices[..., None]).sum((1, 2)), entropy)
 
-    def loss(self, dream: Dream, discount: float, multiplier: float, entropy: float) -> dict[str, Tensor]:
-        """The multiplier weighs the two advantages, each in units of its own spread."""
-        inputs = dream.slots.flatten(0, 1), dream.context.flatten(0, 1)
-        values = torch.cat([critic(*inputs) for critic in self.critics], -1).unflatten(0, dream.slots.shape[:2])
-        goes_on = 1 - dream.signals[..., 2]
-        weight = functional.pad(goes_on[:-1].cumprod(0), (0, 0, 1, 0), value=1)
-        returns = lambda_returns(dream.signals[..., :2], discount * goes_on[..., None], values.detach())
-        advantages = returns - values[:-1].detach()
-        reward, cost = ((advantages - advantages.mean((0, 1))) / (advantages.std((0, 1)) + 1e-3)).unbind(-1)
-        gain = (reward - multiplier * cost) / (1 + multiplier)
-        errors = (weight[..., None] * (values[:-1] - returns).square()).mean((0, 1))
+    def loss(
+        self, dream: Course, decisions: Decision, discount: float, multiplier: float, entropy: float
+    ) -> dict[str, Tensor]:
+        """decisions [H,B]. The actor follows the reward's advantage less `multiplier` times the cost's."""
+        reward, cost = (self._advantages(dream, signal, discount, TRACE) for signal in (REWARD, COST))
+        weight = functional.pad((1 - dream.signals[:-1, :, 2]).cumprod(0), (0, 0, 1, 0), value=1)
+        gain = (reward - multiplier * cost).detach()
+        gain = (gain - gain.mean()) / (gain.std() + 1e-3)
         return {
-            "actor": -(weight * (dream.log_chance * gain + entropy * dream.entropy)).mean(),
-            "reward critic": errors[0],
-            "cost critic": errors[1],
+            "actor": -(weight * (decisions.log_chance * gain + entropy * decisions.entropy)).mean(),
+            "reward critic": (weight * reward.square()).mean(),
+            "cost critic": (weight * cost.square()).mean(),
         }
 
+    def real_cost_loss(self, real: Course, lived: Tensor, discount: float) -> Tensor:
+        """`lived` [H,B] is false for the steps that only fill up a course after its episode."""
+        return masked_mean(self._advantages(real, COST, discount, REAL_TRACE * lived.roll(-1, 0)).square(), lived)
 
-def lambda_returns(rewards: Tensor, discounts: Tensor, values: Tensor) -> Tensor:
-    """rewards and discounts [H,...], values [H+1,...] -> [H,...]."""
-    returns = [values[-1]]
+    def _advantages(self, course: Course, signal: int, discount: float, trace: Tensor | float) -> Tensor:
+        """[H,B]: returns less the critic's values, with the gradients of those."""
+        values = self.critics[signal](course.slots.flatten(0, 1), course.context.flatten(0, 1))
+        values, discounts = values.view(course.slots.shape[:2]), discount * (1 - course.signals[..., 2])
+        return lambda_returns(course.signals[..., signal], discounts, values.detach(), trace) - values[:-1]
+
+
+def lambda_returns(rewards: Tensor, discounts: Tensor, values: Tensor, trace: Tensor | float) -> Tensor:
+    """rewards, discounts and trace [H,...], values [H+1,...] -> [H,...]."""
+    returns, traces = [values[-1]], torch.as_tensor(trace).to(rewards).expand_as(rewards)
     for step in reversed(range(len(rewards))):
-        returns.append(rewards[step] + discounts[step] * torch.lerp(values[step + 1], returns[-1], TRACE))
+        returns.append(rewards[step] + discounts[step] * torch.lerp(values[step + 1], returns[-1], traces[step]))
     return torch.stack(returns[:0:-1])
 
 

@@ -11,6 +11,9 @@ from partwise.core.layers import choose, uniform_like
 from partwise.core.matching import assign
 
 MODES, LEAST_SPREAD = 4, 0.02
+RARE_COST, RARE_END = -3, -5
+"""The logits that an untrained network gives."""
+
 REWARD_BINS, FINEST_REWARD = 23, 0.005
 """Rewards are scaled to at most 1. The bins lie ever further apart from 0, as a bonus may dwarf the other rewards."""
 
@@ -27,7 +30,7 @@ class NextSlots(NamedTuple):
     presence: Tensor  # [...,K], a logit
     weights: Tensor  # [...,K,MODES], logarithms
     centres: Tensor  # [...,K,MODES,D]
-    spreads: Tensor
+    raw_spreads: Tensor
 
     @staticmethod
     def size(latent_size: int) -> int:
@@ -38,33 +41,37 @@ class NextSlots(NamedTuple):
         """A network's outputs [...,K,size] for slots [...,K,1+D], each of which is a presence and a latent."""
         size = slots.shape[-1] - 1
         weights, changes, spreads = outputs[..., 1:].unflatten(-1, (MODES, -1)).split([1, size, size], -1)
-        centres, spreads = slots[..., None, 1:] + changes, functional.softplus(spreads) + LEAST_SPREAD
-        return NextSlots(outputs[..., 0], weights[..., 0].log_softmax(-1), centres, spreads)
+        return NextSlots(outputs[..., 0], weights[..., 0].log_softmax(-1), slots[..., None, 1:] + changes, spreads)
 
     def draw(self, rng: torch.Generator | None) -> Tensor:
-        """Slots [...,K,1+D]."""
-        mode = choose(self.weights, rng)[..., None, None]
-        centres, spreads = (it.take_along_dim(mode, -2)[..., 0, :] for it in (self.centres, self.spreads))
-        noise = 2 * uniform_like(centres, rng) - 1
-        present = uniform_like(self.presence, rng) < self.presence.sigmoid()
-        return _as_slots(present, centres - spreads * noise.sign() * (1 - noise.abs()).log())
+        """Slots [...,K,1+D] at the centre of a drawn mode. Its spread is mostly perception's, and would add up."""
+        return self._slots(uniform_like(self.presence, rng) < self.presence.sigmoid(), choose(self.weights, rng))
 
     def likeliest(self) -> Tensor:
-        mode = self.weights.argmax(-1)[..., None, None]
-        return _as_slots(self.presence > 0, self.centres.take_along_dim(mode, -2)[..., 0, :])
+        return self._slots(self.presence > 0, self.weights.argmax(-1))
 
     def surprise(self, slots: Tensor) -> Tensor:
         """[...]: nats for slots [...,K,1+D] in any order. Each is put down to the forecast that suits it best."""
-        with torch.no_grad():
-            pairs = NextSlots(*(it.unsqueeze(self.presence.ndim) for it in self))._nats(slots[..., None, :, :])
-            every = np.ones(self.presence.shape, bool)
-            order = torch.from_numpy(assign(pairs.nan_to_num().cpu().numpy(), every, every)).to(slots.device)
-        return self._nats(slots.take_along_dim(order[..., None], -2)).sum(-1)
+        spreads = functional.softplus(self.raw_spreads) + LEAST_SPREAD
+        peaks = self.weights - (2 * spreads).log().sum(-1)
+        slots = slots.take_along_dim(self._order(slots, spreads, peaks)[..., None], -2)
+        density = (peaks - ((slots[..., None, 1:] - self.centres).abs() / spreads).sum(-1)).logsumexp(-1)
+        return (functional.softplus(self.presence) - slots[..., 0] * (self.presence + density)).sum(-1)
 
-    def _nats(self, slots: Tensor) -> Tensor:
-        misses = ((slots[..., None, 1:] - self.centres).abs() / self.spreads).sum(-1)
-        density = (self.weights - (2 * self.spreads).log().sum(-1) - misses).logsumexp(-1)
-        return functional.softplus(self.presence) - slots[..., 0] * (self.presence + density)
+    @torch.no_grad()
+    def _order(self, slots: Tensor, spreads: Tensor, peaks: Tensor) -> Tensor:
+        """[...,K]: each forecast's slot. Squared distances stand in for absolute ones, as one product gives them all."""
+        latents, precisions, every = slots[..., 1:], spreads**-2, np.ones(self.presence.shape, bool)
+        terms = torch.cat([precisions, -2 * precisions * self.centres], -1).flatten(-3, -2)
+        squares = (terms @ torch.cat([latents.square(), latents], -1).mT).unflatten(-2, (-1, MODES))
+        squares = (squares + (precisions * self.centres.square()).sum(-1, keepdim=True)).relu()
+        density = (peaks[..., None] - (0.6 * latents.shape[-1] * squares).sqrt()).amax(-2)
+        costs = -slots[..., None, :, 0] * (self.presence[..., None] + density)
+        return torch.from_numpy(assign(costs.nan_to_num().cpu().numpy(), every, every)).to(slots.device)
+
+    def _slots(self, present: Tensor, mode: Tensor) -> Tensor:
+        latents = self.centres.take_along_dim(mode[..., None, None], -2)[..., 0, :]
+        return functional.pad(latents, (1, 0), value=1) * present[..., None]
 
 
 class NextSignals(NamedTuple):
@@ -74,12 +81,9 @@ class NextSignals(NamedTuple):
     end_logit: Tensor
     reward_logits: Tensor
 
-    SIZE = 2 + REWARD_BINS  # type: ignore[misc]
-
     @staticmethod
     def of(outputs: Tensor) -> "NextSignals":
-        # Costs and endings start out rare.
-        return NextSignals(outputs[..., 0] - 3, outputs[..., 1] - 5, outputs[..., 2:])
+        return NextSignals(outputs[..., 0] + RARE_COST, outputs[..., 1] + RARE_END, outputs[..., 2:])
 
     def expected(self) -> Tensor:
         """[...,3]: the reward, the cost and the chance that the episode ends."""
@@ -97,7 +101,3 @@ class NextSignals(NamedTuple):
             "cost": functional.binary_cross_entropy_with_logits(self.cost_logit, cost.relu(), reduction="none"),
             "discount": functional.binary_cross_entropy_with_logits(self.end_logit, ended, reduction="none"),
         }
-
-
-def _as_slots(present: Tensor, latents: Tensor) -> Tensor:
-    return functional.pad(latents, (1, 0), value=1) * present[..., None]

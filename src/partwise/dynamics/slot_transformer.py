@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from partwise.core.layers import each, mlp
-from partwise.dynamics.forecasts import NextSignals, NextSlots
+from partwise.core.layers import each, masked_mean, mlp
+from partwise.dynamics.forecasts import RARE_COST, REWARD_BINS, NextSignals, NextSlots
 
-WIDTH, DEPTH, HEADS, WINDOW = 64, 2, 4, 7
+WIDTH, DEPTH, HEADS, WINDOW, OUTLOOK = 64, 2, 4, 7, 8
 FEEDBACK = 3
 """A cue is the last action's features, and then the reward, the cost, and whether those were told or only guessed."""
 
@@ -42,7 +42,8 @@ class SlotTransformer(nn.Module):
         self.layers = nn.ModuleList(_Layer() for _ in range(DEPTH))
         self.norm = nn.LayerNorm(WIDTH)
         self.slot_head = mlp(WIDTH + 1 + latent_size + action_size, 96, 96, NextSlots.size(latent_size))
-        self.signal_head = mlp(WIDTH + action_size, 128, 128, NextSignals.SIZE)
+        self.signal_head = mlp(WIDTH + action_size, 128, 128, 2 + REWARD_BINS)
+        self.outlook_head = mlp(WIDTH + action_size, 128, OUTLOOK)
         with torch.no_grad():
             self.slot_head[-1].get_parameter("weight").mul_(0.3)
 
@@ -70,6 +71,16 @@ class SlotTransformer(nn.Module):
 
     def next_signals(self, moment: Moment, actions: Tensor) -> NextSignals:
         return NextSignals.of(each(self.signal_head, torch.cat([moment.hidden[..., 0, :], actions], -1)))
+
+    def outlook_surprise(self, moments: Moment, actions: Tensor, costs: Tensor) -> Tensor:
+        """Nats for foreseeing from moments [B,T] the costs [B,T] of the decisions after the next; -1 is unknown.
+
+        A danger is plain to see once it is near. Only this asks the summary to keep one in mind that has left the view.
+        """
+        later = functional.pad(costs, (0, OUTLOOK), value=-1).unfold(1, OUTLOOK, 1)[:, 1:]
+        logits = each(self.outlook_head, torch.cat([moments.hidden[..., 0, :], actions], -1)) + RARE_COST
+        nats = functional.binary_cross_entropy_with_logits(logits, later.relu(), reduction="none")
+        return masked_mean(nats, later >= 0)
 
 
 def as_cues(actions: Tensor, signals: Tensor, told: Tensor | bool) -> Tensor:

@@ -17,6 +17,10 @@ def constant(done: float) -> float:
     return 1.0
 
 
+def falling(done: float) -> float:
+    return 1.05 - done
+
+
 def one_cycle(done: float) -> float:
     return done / 0.1 if done < 0.1 else (1 + math.cos(math.pi * (done - 0.1) / 0.9)) / 2
 

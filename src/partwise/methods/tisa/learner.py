@@ -7,19 +7,22 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from partwise.control.actor_critic import Dream
+from partwise.control.actor_critic import Course, Decision
 from partwise.core.layers import masked_mean, uniform_like
-from partwise.dynamics.slot_transformer import WINDOW, Moment, as_cues
+from partwise.dynamics.slot_transformer import Moment, as_cues
 from partwise.methods.tisa.replay import Passage
 from partwise.methods.tisa.units import bounded
 from partwise.training.loop import Descent, finite_losses
-from partwise.training.stages import GradientStage, constant
+from partwise.training.stages import GradientStage, falling
 
 if TYPE_CHECKING:
     from partwise.methods.tisa.model import Imaginer
 
-PASSAGES, LENGTH, STARTS_A_PASSAGE = 32, 16, 6
-WEIGHTS = {"slots": 0.1, "reward": 1.0, "cost": 4.0, "discount": 1.0}
+PASSAGES, LENGTH, WARMING, STARTS_A_PASSAGE = 32, 16, 4, 4
+WEIGHTS = {"slots": 0.1, "reward": 1.0, "cost": 4.0, "outlook": 8.0, "discount": 1.0}
+IMAGINED_COST = 0.1
+"""What dreams count for in the cost critic, beside the replay. In a dream, a danger that leaves the view is gone."""
+
 TOLD = 0.2
 """The share of passages in which the transformer is told the last reward and cost, and not the agent's guesses."""
 
@@ -35,14 +38,14 @@ class Learner:
             ("dynamics", model.dynamics, self._dynamics_loss, settings.dynamics_updates, settings.dynamics_rate),
             ("policy", model.policy, self._policy_loss, settings.policy_updates, settings.policy_rate),
         ):
-            stage = GradientStage(name, part, lambda _: None, steps, rate, constant, 0.01, max_gradient_norm=2.0)
+            stage = GradientStage(name, part, lambda _: None, steps, rate, falling, 0.01, max_gradient_norm=2.0)
             descent, moments = Descent(stage, loss, rng.integers(2**31, size=1).tolist()), model.experience[name]
             descent.restore({key: torch.from_numpy(value) for key, value in moments.arrays.items()})
             part.train()
             terms = defaultdict[str, float](float)
             for step in range(steps):
                 for term, value in finite_losses(name, descent.step(step, steps)).items():
-                    terms[term if name == "policy" else f"{term} model"] += value / steps
+                    terms[term] += value / steps
             part.eval()
             moments.arrays, losses = {key: it.cpu().numpy() for key, it in descent.state().items()}, losses | terms
         return losses
@@ -59,37 +62,45 @@ class Learner:
 
     def _dynamics_loss(self, rng: np.random.Generator) -> dict[str, Tensor]:
         (moments, passages, steps), dynamics = self._read(PASSAGES, rng), self.model.dynamics
-        before, after = moments.at(np.s_[:, :-1]), Passage(*(it[:, 1:] for it in passages))
+        before, after, lived = moments.at(np.s_[:, :-1]), Passage(*(it[:, 1:] for it in passages)), steps[:, 1:] > 0
         nats = dynamics.next_signals(before, after.actions).surprise(after.signals)
         nats["slots"] = dynamics.next_slots(before, after.actions).surprise(after.slots)
-        return {name: WEIGHTS[name] * masked_mean(it, steps[:, 1:] > 0) for name, it in nats.items()}
+        losses = {name: masked_mean(it, lived) for name, it in nats.items()}
+        if self.settings.grounds_cost:
+            losses["outlook"] = dynamics.outlook_surprise(before, after.actions, after.signals[..., 1].where(lived, -1))
+        return {f"{name} model": WEIGHTS[name] * loss for name, loss in losses.items()}
 
     def _policy_loss(self, rng: np.random.Generator) -> dict[str, Tensor]:
-        model, settings, dream = self.model, self.settings, self._dream(self._starts(rng))
+        model, settings = self.model, self.settings
+        with torch.no_grad():
+            moments, passages, steps = self._read(max(settings.rollouts // STARTS_A_PASSAGE, 1), rng)
+        # A moment's cache is warm after a few steps, or where its episode has no more past.
+        warm = (torch.arange(LENGTH).to(steps) >= WARMING) | (steps[:, :1] == 0)
+        usable = (warm & (steps >= 0) & (passages.signals[..., 2] == 0)).nonzero()
+        starts = usable[np.resize(rng.permutation(len(usable)), settings.rollouts)]
+        dream, decisions = self._dream(moments.at(tuple(starts.T)))
         if self.by_imagined_cost:
             cost = dream.signals[..., 1].mean() * model.units.greatest[1] * model.units.episode_length
             model.lagrangian.update(float(cost), settings.cost_aim, share=1 / settings.policy_updates)
-        return model.policy.loss(dream, settings.discount, float(model.lagrangian.multiplier), settings.entropy)
+        multiplier = float(model.lagrangian.multiplier)
+        losses = model.policy.loss(dream, decisions, settings.discount, multiplier, settings.entropy)
+        if settings.grounds_cost:
+            seen = moments.slots, model.context(moments), passages.signals[:, 1:]
+            real, lived = Course(*(it.transpose(0, 1) for it in seen)), (warm[:, :-1] & (steps[:, 1:] > 0)).T
+            losses["real cost critic"] = model.policy.real_cost_loss(real, lived, settings.discount)
+            losses["cost critic"] = IMAGINED_COST * losses["cost critic"]
+        return losses
 
-    @torch.no_grad()
-    def _starts(self, rng: np.random.Generator) -> Moment:
-        """Replayed moments whose cache is warm, or that have no more past than it holds."""
-        moments, passages, steps = self._read(max(self.settings.rollouts // STARTS_A_PASSAGE, 1), rng)
-        warm = (torch.arange(LENGTH).to(steps) >= WINDOW - 2) | (steps[:, :1] == 0)
-        usable = (warm & (steps >= 0) & (passages.signals[..., 2] == 0)).nonzero()
-        picks = usable[rng.permutation(np.resize(rng.permutation(len(usable)), self.settings.rollouts))]
-        return moments.at(tuple(picks.T))
-
-    def _dream(self, moment: Moment) -> Dream:
-        model, moments, steps = self.model, [moment], []
+    def _dream(self, moment: Moment) -> tuple[Course, Decision]:
+        model, moments, decisions, signals = self.model, [moment], list[Decision](), list[Tensor]()
         for _ in range(self.settings.horizon):
-            decision = model.policy.decide(moment.slots, model.context(moment))
+            decisions.append(model.policy.decide(moment.slots, model.context(moment)))
             with torch.no_grad():
-                actions = model.controls.features(model.controls.actions(decision.choices))
-                signals = model.dynamics.next_signals(moment, actions).expected()
+                actions = model.controls.features(model.controls.actions(decisions[-1].choices))
+                signals.append(model.dynamics.next_signals(moment, actions).expected())
                 slots = bounded(model.dynamics.next_slots(moment, actions).draw(None))
-                moment = model.dynamics.advance(moment.cache, slots, model.own_cues(actions, signals))
-            moments.append(moment)
-            steps.append((signals, decision.log_chance, decision.entropy))
-        seen = torch.stack([it.slots for it in moments]), torch.stack(list(map(model.context, moments)))
-        return Dream(*seen, *map(torch.stack, zip(*steps, strict=True)))
+                moments.append(
+                    moment := model.dynamics.advance(moment.cache, slots, model.own_cues(actions, signals[-1]))
+                )
+        series = [it.slots for it in moments], list(map(model.context, moments)), signals
+        return Course(*map(torch.stack, series)), Decision(*map(torch.stack, zip(*decisions, strict=True)))

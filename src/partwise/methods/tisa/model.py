@@ -30,7 +30,7 @@ from partwise.perception.images import as_frames
 from partwise.training.stages import FitStage, RoundsStage, Stage
 from partwise.worlds.fleet import Fleet, Trip
 
-PENALTY, WORLDS = 0.15, 8
+PENALTY, WORLDS = 0.12, 8
 STUDY_ROUNDS, STUDIED_A_ROUND = 3, 8000
 """The least number of rounds on a recording, and the steps of it that earn another."""
 
@@ -98,8 +98,8 @@ class Imaginer(WorldModel):
         return TisaAgent(self, seed)
 
     def context(self, moment: Moment) -> Tensor:
-        """[B,WIDTH]: what the actor and critics are given beside the slots."""
-        return moment.hidden[:, 0] * self.settings.policy_remembers
+        """[...,WIDTH]: what the actor and critics are given beside the slots."""
+        return moment.hidden[..., 0, :] * self.settings.policy_remembers
 
     def own_cues(self, actions: Tensor, guesses: Tensor) -> Tensor:
         return as_cues(actions, guesses, self.settings.trains_on_told)

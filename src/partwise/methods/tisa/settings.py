@@ -28,11 +28,11 @@ class TwmSettings:
     cost_limit: float = setting(25.0, "The most that an episode may cost on average.")
     margin: float = setting(0.4, "The share of the limit that training leaves unspent, as episodes vary widely.")
     random_episodes: int = setting(120, "Episodes of up to 100 steps of random play, to learn to see from.", least=1)
-    practice_steps: int = setting(320_000, "Steps to play in the world after those, rounded up to whole episodes.")
+    practice_steps: int = setting(288_000, "Steps to play in the world after those, rounded up to whole episodes.")
     round_length: int = setting(8000, "Steps of play between one learning and the next.", least=1)
     action_repeat: int = setting(0, "Steps to hold a decision. 0 is 5 where random play lasts 100 steps, and else 1.")
     levels: int = setting(5, "Values that the policy can give each motor, spread over its range.", least=2)
-    slot_steps: int = setting(1500, "Gradient steps for perception.")
+    slot_steps: int = setting(1200, "Gradient steps for perception.")
     slot_rate: float = setting(3e-3, "Their learning rate.")
     dynamics_updates: int = setting(100, "Gradient steps a round for the transformer.", least=1)
     dynamics_rate: float = setting(2e-3, "Their learning rate.")
@@ -41,7 +41,7 @@ class TwmSettings:
     rollouts: int = setting(96, "Trajectories imagined for each of those.", least=2)
     horizon: int = setting(12, "Decisions in each.", least=1)
     discount: float = setting(0.96, "What one decision's delay leaves of a reward or a cost.")
-    entropy: float = setting(0.05, "How much the actor is paid for keeping its options open.")
+    entropy: float = setting(0.1, "How much the actor is paid for keeping its options open.")
 
     collects_steps: ClassVar[int] = 100
     reads: ClassVar[tuple[str, ...]] = ("rewards", "costs")
@@ -50,6 +50,7 @@ class TwmSettings:
     trains_on_told: ClassVar[bool] = False
     policy_remembers: ClassVar[bool] = True
     by_imagined_cost: ClassVar[bool] = False
+    grounds_cost: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         for name in ("margin", "discount"):
@@ -110,6 +111,7 @@ class PublishedSettings(TisaSettings):
     trains_on_told: ClassVar[bool] = True
     policy_remembers: ClassVar[bool] = False
     by_imagined_cost: ClassVar[bool] = True
+    grounds_cost: ClassVar[bool] = False
 
     def build(self, signature: Signature) -> Model:
         return TisaModel(signature, self, SlotAutoencoder(self.slots, batch_size=16), self.slots)
