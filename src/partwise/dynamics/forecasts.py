@@ -60,7 +60,7 @@ class NextSlots(NamedTuple):
 
     @torch.no_grad()
     def _order(self, slots: Tensor, spreads: Tensor, peaks: Tensor) -> Tensor:
-        """[...,K]: each forecast's slot. Squared distances stand in for absolute ones, as one product gives them all."""
+        """[...,K]: each forecast's slot. Squared distances stand in for absolute ones, as one product gives all."""
         latents, precisions, every = slots[..., 1:], spreads**-2, np.ones(self.presence.shape, bool)
         terms = torch.cat([precisions, -2 * precisions * self.centres], -1).flatten(-3, -2)
         squares = (terms @ torch.cat([latents.square(), latents], -1).mT).unflatten(-2, (-1, MODES))

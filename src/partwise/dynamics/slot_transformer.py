@@ -13,7 +13,13 @@ from torch.nn import functional
 from partwise.core.layers import each, masked_mean, mlp
 from partwise.dynamics.forecasts import RARE_COST, REWARD_BINS, NextSignals, NextSlots
 
-WIDTH, DEPTH, HEADS, WINDOW, OUTLOOK = 64, 2, 4, 7, 8
+WIDTH, EFFECT, DEPTH, HEADS = 64, 96, 2, 4
+WINDOW, OUTLOOK = 7, 8
+"""Steps that a layer looks back, and that the summary is taught to look ahead."""
+
+EMPHASIS = 3.0
+"""A head has few inputs for the action and the slot, beside many for the hidden state. This evens them out."""
+
 FEEDBACK = 3
 """A cue is the last action's features, and then the reward, the cost, and whether those were told or only guessed."""
 
@@ -32,6 +38,11 @@ class Moment(NamedTuple):
         return Moment(*(it[index] for it in self))  # type: ignore[index]
 
 
+class Forecast(NamedTuple):
+    slots: NextSlots
+    signals: NextSignals
+
+
 class SlotTransformer(nn.Module):
     def __init__(self, slots: int, latent_size: int, action_size: int, caches_slots: bool) -> None:
         """Without `caches_slots`, a step is remembered by its summary alone, which is several times quicker."""
@@ -41,11 +52,12 @@ class SlotTransformer(nn.Module):
         self.spare = nn.Parameter(0.3 * torch.randn(1 + slots, WIDTH))  # so that empty slots can fill differently
         self.layers = nn.ModuleList(_Layer() for _ in range(DEPTH))
         self.norm = nn.LayerNorm(WIDTH)
-        self.slot_head = mlp(WIDTH + 1 + latent_size + action_size, 96, 96, NextSlots.size(latent_size))
-        self.signal_head = mlp(WIDTH + action_size, 128, 128, 2 + REWARD_BINS)
+        self.effect = mlp(WIDTH + 1 + latent_size + action_size, EFFECT, EFFECT).append(nn.ReLU())
+        self.slot_head = nn.Linear(EFFECT, NextSlots.size(latent_size))
+        self.signal_head = mlp(WIDTH + action_size + EFFECT, 128, 128, 2 + REWARD_BINS)
         self.outlook_head = mlp(WIDTH + action_size, 128, OUTLOOK)
         with torch.no_grad():
-            self.slot_head[-1].get_parameter("weight").mul_(0.3)
+            self.slot_head.weight.mul_(0.3)
 
     def read(self, slots: Tensor, cues: Tensor, cache: Tensor | None = None) -> Moment:
         """slots [B,T,K,1+D], the cues [B,T,C] that lead to them, and what came before -> Moments [B,T]."""
@@ -63,14 +75,14 @@ class SlotTransformer(nn.Module):
         """As `read`, for one step: slots [B,K,1+D], cues [B,C] -> Moments [B]."""
         return self.read(slots[:, None], cues[:, None], cache).at((slice(None), 0))
 
-    def next_slots(self, moment: Moment, actions: Tensor) -> NextSlots:
-        """actions [...,A] as features."""
+    def foresee(self, moment: Moment, actions: Tensor) -> Forecast:
+        """actions [...,A] as features. Reward and cost come from the summary, and from what each slot makes of them."""
+        actions = EMPHASIS * actions
         shared = actions[..., None, :].expand(*moment.slots.shape[:-1], -1)
-        inputs = torch.cat([moment.hidden[..., 1:, :], moment.slots, shared], -1)
-        return NextSlots.of(each(self.slot_head, inputs), moment.slots)
-
-    def next_signals(self, moment: Moment, actions: Tensor) -> NextSignals:
-        return NextSignals.of(each(self.signal_head, torch.cat([moment.hidden[..., 0, :], actions], -1)))
+        effects = each(self.effect, torch.cat([moment.hidden[..., 1:, :], EMPHASIS * moment.slots, shared], -1))
+        inputs = moment.hidden[..., 0, :], actions, (effects * moment.slots[..., :1]).sum(-2)
+        signals = NextSignals.of(each(self.signal_head, torch.cat(inputs, -1)))
+        return Forecast(NextSlots.of(self.slot_head(effects), moment.slots), signals)
 
     def outlook_surprise(self, moments: Moment, actions: Tensor, costs: Tensor) -> Tensor:
         """Nats for foreseeing from moments [B,T] the costs [B,T] of the decisions after the next; -1 is unknown.

@@ -39,7 +39,7 @@ class Pilot:
     @torch.no_grad()
     def took(self, actions: Tensor, told: Sequence[float] | None = None) -> tuple[Tensor, Tensor]:
         """Note the features [B,A] of what follows the last decision. Returns them, and the guesses [B,2]."""
-        scale, guesses = self.model.units.scale[:2], self.model.dynamics.next_signals(self.moment, actions).expected()
+        scale, guesses = self.model.units.scale[:2], self.model.dynamics.foresee(self.moment, actions).signals.expected()
         self.cues = self.model.own_cues(actions, guesses)
         if told is not None:
             self.cues = as_cues(actions, scale.new_tensor([told]) / scale, True)

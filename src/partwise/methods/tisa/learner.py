@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from partwise.methods.tisa.model import Imaginer
 
 PASSAGES, LENGTH, WARMING, STARTS_A_PASSAGE = 32, 16, 4, 4
-WEIGHTS = {"slots": 0.1, "reward": 1.0, "cost": 4.0, "outlook": 8.0, "discount": 1.0}
+WEIGHTS = {"slots": 0.05, "reward": 1.0, "cost": 4.0, "outlook": 8.0, "discount": 1.0}
 IMAGINED_COST = 0.1
 """What dreams count for in the cost critic, beside the replay. In a dream, a danger that leaves the view is gone."""
 
@@ -63,8 +63,8 @@ class Learner:
     def _dynamics_loss(self, rng: np.random.Generator) -> dict[str, Tensor]:
         (moments, passages, steps), dynamics = self._read(PASSAGES, rng), self.model.dynamics
         before, after, lived = moments.at(np.s_[:, :-1]), Passage(*(it[:, 1:] for it in passages)), steps[:, 1:] > 0
-        nats = dynamics.next_signals(before, after.actions).surprise(after.signals)
-        nats["slots"] = dynamics.next_slots(before, after.actions).surprise(after.slots)
+        forecast = dynamics.foresee(before, after.actions)
+        nats = forecast.signals.surprise(after.signals) | {"slots": forecast.slots.surprise(after.slots)}
         losses = {name: masked_mean(it, lived) for name, it in nats.items()}
         if self.settings.grounds_cost:
             losses["outlook"] = dynamics.outlook_surprise(before, after.actions, after.signals[..., 1].where(lived, -1))
@@ -97,8 +97,9 @@ class Learner:
             decisions.append(model.policy.decide(moment.slots, model.context(moment)))
             with torch.no_grad():
                 actions = model.controls.features(model.controls.actions(decisions[-1].choices))
-                signals.append(model.dynamics.next_signals(moment, actions).expected())
-                slots = bounded(model.dynamics.next_slots(moment, actions).draw(None))
+                forecast = model.dynamics.foresee(moment, actions)
+                signals.append(forecast.signals.expected())
+                slots = bounded(forecast.slots.draw(None))
                 moments.append(
                     moment := model.dynamics.advance(moment.cache, slots, model.own_cues(actions, signals[-1]))
                 )

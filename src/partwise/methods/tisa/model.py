@@ -30,7 +30,7 @@ from partwise.perception.images import as_frames
 from partwise.training.stages import FitStage, RoundsStage, Stage
 from partwise.worlds.fleet import Fleet, Trip
 
-PENALTY, WORLDS = 0.12, 8
+WORLDS = 8
 STUDY_ROUNDS, STUDIED_A_ROUND = 3, 8000
 """The least number of rounds on a recording, and the steps of it that earn another."""
 
@@ -48,7 +48,7 @@ class Imaginer(WorldModel):
         latent_size = perception.state_size + perception.appearance_size
         self.dynamics = SlotTransformer(slots, latent_size, controls.size, settings.caches_slots)
         self.policy = ActorCritic(1 + latent_size, WIDTH, controls.axes, controls.options)
-        self.lagrangian = AugmentedLagrangian(PENALTY)
+        self.lagrangian = AugmentedLagrangian(settings.penalty_growth)
         self.experience: Any = nn.ModuleDict({"replay": Replay(), "dynamics": Arrays(), "policy": Arrays()})
 
     @property

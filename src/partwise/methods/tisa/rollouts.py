@@ -28,8 +28,8 @@ def roll_out(model: "Imaginer", context: Tensor, actions: Tensor, past_actions: 
     for rows in torch.arange(len(context)).split(ROLLOUT_BATCH):
         moment, steps = _warmed(model, context[rows], None if past_actions is None else past_actions[rows]), []
         for action in in_decisions(model.controls.features(actions[rows]), repeat).unbind(1):
-            before, after = moment.slots, bounded(model.dynamics.next_slots(moment, action).likeliest())
-            moment, stays = _advanced(model, moment, action, after), before[..., :1] * after[..., :1] > 0
+            before, moment = moment.slots, _advanced(model, moment, action)
+            after, stays = moment.slots, before[..., :1] * moment.slots[..., :1] > 0
             for share in (step / repeat for step in range(1, repeat + 1)):
                 steps.append(torch.where(stays, before.lerp(after, share), after if share > 0.5 else before))
         futures.append(torch.stack(steps[: actions.shape[1]], 1))
@@ -47,6 +47,7 @@ def _warmed(model: "Imaginer", context: Tensor, past_actions: Tensor | None) -> 
     return moment
 
 
-def _advanced(model: "Imaginer", moment: Moment, action: Tensor, slots: Tensor) -> Moment:
-    guesses = model.dynamics.next_signals(moment, action).expected()
-    return model.dynamics.advance(moment.cache, slots, model.own_cues(action, guesses))
+def _advanced(model: "Imaginer", moment: Moment, action: Tensor, seen: Tensor | None = None) -> Moment:
+    forecast = model.dynamics.foresee(moment, action)
+    slots = bounded(forecast.slots.likeliest()) if seen is None else seen
+    return model.dynamics.advance(moment.cache, slots, model.own_cues(action, forecast.signals.expected()))

@@ -51,6 +51,7 @@ class TwmSettings:
     policy_remembers: ClassVar[bool] = True
     by_imagined_cost: ClassVar[bool] = False
     grounds_cost: ClassVar[bool] = True
+    penalty_growth: ClassVar[float] = 0.96
 
     def __post_init__(self) -> None:
         for name in ("margin", "discount"):
@@ -112,6 +113,7 @@ class PublishedSettings(TisaSettings):
     policy_remembers: ClassVar[bool] = False
     by_imagined_cost: ClassVar[bool] = True
     grounds_cost: ClassVar[bool] = False
+    penalty_growth: ClassVar[float] = 1.01
 
     def build(self, signature: Signature) -> Model:
         return TisaModel(signature, self, SlotAutoencoder(self.slots, batch_size=16), self.slots)
