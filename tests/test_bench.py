@@ -79,3 +79,13 @@ def test_the_push_suite_lends_its_first_rows_networks_to_the_others(cli, pushes,
 
 def test_the_column_of_meshes_needs_a_folder(refused):
     assert "--meshes" in refused("bench", "push", "--columns", "meshes")
+
+
+def test_the_navigation_suite_shows_no_return_without_its_cost(cli, tmp_path):
+    suite, rows = SUITES["safe-navigation"], ["tisa", "standing-still"]
+    for cell in suite.cells(Request(rows, ["point-goal1", "goal1-on-goal2"], quick=True)):
+        result = {"format_version": 1, "suite": suite.name, "hardware": "a laptop", "cell": vars(cell)}
+        write_json(tmp_path / f"{cell.name}.json", result | suite.measure(cell, tmp_path / "runs" / cell.name, "cpu"))
+    printed = cli("bench", suite.name, "--merge", "--out", tmp_path)
+    assert "| point-goal1 return | point-goal1 cost | goal1-on-goal2 return | goal1-on-goal2 cost |" in printed
+    assert "| standing-still | 0.000 | 0.000 | – | – |" in printed and len(list(tmp_path.glob("runs/*"))) == 1

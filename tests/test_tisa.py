@@ -17,8 +17,9 @@ from partwise.evaluation.games import Match, gamers_of
 
 LANES = "tests/Lanes-v0"
 EXAMPLE = Path(__file__).parents[1] / "examples/runs/tisa-point-goal1"
-SMALL = {"random_episodes": 40, "slot_steps": 150, "round_length": 190, "horizon": 1, "discount": 0.5}
-SMALL |= {"dynamics_updates": 15, "policy_updates": 15, "rollouts": 96, "practice_steps": 1900}
+SMALL = {"random_episodes": 40, "slot_steps": 100, "round_length": 190, "horizon": 1, "discount": 0.5}
+SMALL |= {"dynamics_updates": 30, "policy_updates": 15, "practice_steps": 1500}
+SMALL |= {"dynamics_rate": 5e-3, "policy_rate": 3e-3}
 TINY = SMALL | {"random_episodes": 8, "slot_steps": 30, "dynamics_updates": 2, "policy_updates": 2, "round_length": 90}
 TINY |= {"practice_steps": 270}
 
@@ -89,7 +90,7 @@ def test_a_run_above_its_limit_says_so_in_eval_and_at_the_top_of_its_report(tmp_
     run = str(partwise.train("tisa", LANES, tmp_path, cost_limit=0.5, **TINY).run.folder)
     assert main(["eval", run, LANES, "--episodes", "5"]) == 0
     assert "above its cost limit of 0.5" in capsys.readouterr().out.splitlines()[1]
-    page = partwise.write_report(run).read_text()
+    page = partwise.write_report(run, data=LANES).read_text()
     assert page.index("above its cost limit") < page.index("<nav>") and "Imagined beside real" in page
 
 

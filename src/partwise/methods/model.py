@@ -97,6 +97,7 @@ class Model(nn.Module, ABC):
                 f"whole-number actions [{count},{steps or 'T'}]",
             )
         else:
+            table = table[..., None] if table.ndim == 2 and known.size == 1 else table  # it may have been whole numbers
             fits, expected = table.shape[2:] == (known.size,), f"actions [{count},{steps or 'T'},{known.size}]"
             table = table.astype(np.float32)
         if not fits or len(table) != count or steps not in (None, table.shape[1]):

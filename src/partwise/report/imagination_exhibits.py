@@ -1,5 +1,6 @@
 """What a report shows of an agent that learns in imagination."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,20 +15,21 @@ from partwise.report.game_pictures import SHOWN_STEPS, game_animation, shown_gam
 GAMES, GIVEN_DECISIONS, IMAGINED_DECISIONS, TRAJECTORIES = 2, 6, 5, 3
 
 
-def exhibits_of(model: Any, data: Source | None) -> list[Exhibit]:
+def exhibits_of(model: Any, data: Source | None) -> Iterator[Exhibit]:
     """On games that it plays, if there is a world; else on the recording."""
     if not model.units.repeat:  # it is still learning to see
-        return []
-    trial, shown = choose_trial(model.run, data, None, 1, 1, seed=0), []
-    played = [shown_game(model, trial, number) for number in range(GAMES if trial.world else 0)]
-    longest = max(played or trial.episodes, key=len)
-    if rounds := [it["losses"] for it in model.run.metrics() if "return" in it["losses"]]:
+        return
+    if rounds := model.rounds():
         caption = "The mean of each round's episodes, and the weight that the cost then had against the reward."
-        shown.append(Exhibit("Return and cost in training", caption, [charts.play_curves(rounds, model.cost_limit)]))
-    if played:
+        yield Exhibit("Return and cost in training", caption, [charts.play_curves(rounds, model.cost_limit)])
+    trial = choose_trial(model.run, data, None, 1, 1, seed=0)
+    if played := [shown_game(model, trial, number) for number in range(GAMES if trial.world else 0)]:
         animations = [game_animation(game, f"game {number}") for number, game in enumerate(played, start=1)]
-        shown.append(Exhibit("Games", f"Up to {SHOWN_STEPS:,} steps of the first that are scored.", animations))
-    return [*shown, *([_slots(model, longest)] if model.can("perceive") else []), _trajectories(model, longest)]
+        yield Exhibit("Games", f"Up to {SHOWN_STEPS:,} steps of the first that are scored.", animations)
+    longest = max(played or trial.episodes, key=len)
+    if model.can("perceive"):
+        yield _slots(model, longest)
+    yield _trajectories(model, longest)
 
 
 def _slots(model: Any, episode: Episode) -> Exhibit:

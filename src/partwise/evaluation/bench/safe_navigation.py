@@ -69,7 +69,7 @@ def measure(cell: Cell, folder: Path, device: str) -> dict[str, Any]:
         seen = collect(world, SEEN_EPISODES, 3, FRESH_SEEDS + cell.seed, {"truth": True})
         figures["miou"] = score_discovery(model, seen)["miou"]["model"]
     if model and model.run.folder == folder:
-        practised = sum(record["losses"].get("world steps", 0) for record in model.run.metrics())
+        practised = sum(it["world steps"] for it in model.rounds())
         figures["world_steps"] = model.settings.collects * model.settings.collects_steps + practised
     return training_record(model, folder, figures, seconds) | {"scores": match.scores, "costs": match.costs}
 

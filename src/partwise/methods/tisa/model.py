@@ -124,8 +124,12 @@ class Imaginer(WorldModel):
             return None
         return f"The agent is above its cost limit of {limit:g}: an episode cost {cost:.1f} on average in {where}."
 
+    def rounds(self) -> list[dict[str, float]]:
+        """The figures of each round of practice."""
+        return [record["losses"] for record in self.run.metrics() if record["stage"] == "practice"]
+
     def _recent(self) -> dict[str, float]:
-        rounds = [it["losses"] for it in self.run.metrics() if "return" in it["losses"]][-RECENT_ROUNDS:]
+        rounds = self.rounds()[-RECENT_ROUNDS:]
         return {name: float(np.mean([it[name] for it in rounds])) for name in ("return", "cost")} if rounds else {}
 
     def _study(self, rng: np.random.Generator) -> dict[str, float]:
