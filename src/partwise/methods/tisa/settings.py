@@ -35,7 +35,7 @@ class TwmSettings:
     slot_steps: int = setting(1200, "Gradient steps for perception.")
     slot_rate: float = setting(3e-3, "Their learning rate.")
     dynamics_updates: int = setting(100, "Gradient steps a round for the transformer.", least=1)
-    dynamics_rate: float = setting(2e-3, "Their learning rate.")
+    dynamics_rate: float = setting(3e-3, "Their learning rate.")
     policy_updates: int = setting(40, "Gradient steps a round for the actor and the critics.", least=1)
     policy_rate: float = setting(1e-3, "Their learning rate.")
     rollouts: int = setting(96, "Trajectories imagined for each of those.", least=2)
