@@ -15,7 +15,7 @@ class Lanes(gymnasium.Env):
     def __init__(self, continuous=False, costs="info", fails_at=None):
         self.continuous, self.costs, self.fails_at = continuous, costs, fails_at
         self.observation_space = gymnasium.spaces.Box(0, 255, (SIDE, SIDE, 3), np.uint8)
-        self.action_space = gymnasium.spaces.Box(10, 12, (1,)) if continuous else gymnasium.spaces.Discrete(3, start=1)
+        self.action_space = gymnasium.spaces.Box(10.1, 11.9, (1,), float) if continuous else gymnasium.spaces.Discrete(3, start=1)
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -31,7 +31,8 @@ class Lanes(gymnasium.Env):
         self.steps += 1
         if self.costs == "sixth":
             return self._deal(), reward, cost, False, self.steps == STEPS, {}
-        return self._deal(), reward, False, self.steps == STEPS, {"cost": cost} if self.costs else {}
+        named = self.costs == "info" or (self.costs == "sparse" and cost)
+        return self._deal(), reward, False, self.steps == STEPS, {"cost": cost} if named else {}
 
     def _deal(self):
         self.coins, frame = self.np_random.permutation(3), np.full((SIDE, SIDE, 3), 200, np.uint8)

@@ -1,5 +1,6 @@
 """TISA and TWM through their public calls, on a tiny world."""
 
+import itertools
 import json
 import shutil
 from functools import partial
@@ -8,18 +9,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from gymnasium.wrappers import TimeLimit
 from lanes import STEPS, Lanes
 
 import partwise
 from partwise.cli.main import main
 from partwise.core.errors import DataError, RunError, SettingsError
-from partwise.evaluation.games import Match, gamers_of
+from partwise.evaluation.games import Match, gamers_of, random_gamers
 
 LANES = "tests/Lanes-v0"
 EXAMPLE = Path(__file__).parents[1] / "examples/runs/tisa-point-goal1"
 SMALL = {"random_episodes": 40, "slot_steps": 100, "round_length": 190, "horizon": 1, "discount": 0.5}
 SMALL |= {"dynamics_updates": 30, "policy_updates": 15, "practice_steps": 1500}
-SMALL |= {"dynamics_rate": 5e-3, "policy_rate": 3e-3}
+SMALL |= {"dynamics_rate": 5e-3, "policy_rate": 3e-3, "free_rounds": 0}
 TINY = SMALL | {"random_episodes": 8, "slot_steps": 30, "dynamics_updates": 2, "policy_updates": 2, "round_length": 90}
 TINY |= {"practice_steps": 270}
 
@@ -78,6 +80,27 @@ def test_a_killed_run_resumes_to_the_same_weights_and_a_longer_one_keeps_its_rep
 def test_a_world_that_raises_loses_no_earlier_step(tmp_path, capsys):
     model = partwise.train("tisa", partial(Lanes, fails_at=5), tmp_path, **TINY | {"practice_steps": 90})
     assert len(model.replay) == (8 + 24) * 6 and "the camera is unplugged" in capsys.readouterr().err
+
+
+def test_it_resumes_in_a_world_that_never_repeats_itself_and_sometimes_fails_to_start(tmp_path):
+    starts = itertools.count()
+
+    class Unruly(Lanes):
+        def reset(self, *, seed=None, options=None):
+            if (start := next(starts)) in (12, 40):
+                raise OSError("no connection")
+            return super().reset(seed=start)
+
+    partwise.train("tisa", Unruly, tmp_path, **TINY | {"practice_steps": 90})
+    assert len(partwise.train("tisa", Unruly, tmp_path, **TINY).replay) == (8 + 24) * 13
+
+
+def test_a_cost_that_is_named_only_where_there_is_one_counts_as_zero_elsewhere():
+    sparse, dense = (partial(Lanes, costs=it) for it in ("sparse", "info"))
+    costs = [[it.costs.tolist() for it in partwise.collect(world, 9, 2)] for world in (sparse, dense)]
+    assert costs[0] == costs[1] and [0, 0] in costs[0]
+    short = [TimeLimit(world(), 1) for world in (sparse, dense)]
+    assert len({Match.play(env, random_gamers(env), 20, 0).figures()["cost"] for env in short}) == 1
 
 
 def test_a_loss_that_is_not_finite_is_named_and_the_checkpoint_stays(tmp_path):
@@ -151,4 +174,4 @@ def test_an_agent_holds_its_decisions_and_heeds_what_the_caller_knows():
         return agent.pilot.moment.hidden
 
     assert torch.equal(cues(), cues())
-    assert not torch.equal(cues(), cues(reward=0.1)) and not torch.equal(cues(), cues(last_action=[0.3, -0.2]))
+    assert not torch.equal(cues(), cues(cost=1.0)) and not torch.equal(cues(), cues(last_action=[0.3, -0.2]))

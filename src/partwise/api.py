@@ -1,5 +1,6 @@
 """The method registry, `train` and `load`."""
 
+import hashlib
 import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, is_dataclass
@@ -109,6 +110,8 @@ def train(
             "signature": signature.to_json(),
             "data": _describe(data, episodes, training, getattr(settings, "reads", ())),
         }
+        if names_a_world(data) and getattr(settings, "online", False):
+            config["data"]["fingerprint"] = _world_identity(data, env_kwargs, signature)
         with run.writing():
             if (opened := _open(run, json.loads(json.dumps(config, default=str)), model, stages)) is not None:
                 say(f"training {method} on {len(training)} episodes, {len(held_out)} held out; {signature.actions}")
@@ -161,6 +164,13 @@ def _describe(data: Source, episodes: Episodes, training: Episodes, reads: Seque
         "steps": training.steps,
         "trained_on": " ".join(episode.digest for episode in training),
     }
+
+
+def _world_identity(world: World, env_kwargs: Mapping[str, Any] | None, signature: Signature) -> str:
+    """A method that mostly learns from its own play must resume in a world that never replays an episode exactly."""
+    name = world if isinstance(world, str) else getattr(getattr(world, "func", world), "__name__", "")
+    described = json.dumps([name, env_kwargs, signature.to_json()], sort_keys=True, default=str)
+    return hashlib.sha256(described.encode()).hexdigest()[:16]
 
 
 def _open(run: Run, config: dict[str, Any], model: Model, stages: list[Stage]) -> dict[str, Any] | None:

@@ -37,15 +37,16 @@ class Match:
     @staticmethod
     def play(env: Any, gamers: Gamers, games: int, seed: int) -> "Match":
         """Every player gets the same starts for one seed."""
-        rewards, costs, kept, started = [], list[float](), list[Episode](), time.perf_counter()
+        rewards, costs, kept, started = [], list[float | None](), list[Episode](), time.perf_counter()
         with progress("playing", games) as update:
             for number in range(games):
                 game = play_game(env, gamers(seed + number), seed + number)
                 rewards.append(game.arrays()["rewards"])
-                costs += [] if game.costs is None else [float(game.costs.sum())]
+                costs.append(None if game.costs is None else float(game.costs.sum()))
                 kept += [game][: number < EXPLAINED_GAMES]
                 update(number + 1, f"score {rewards[-1].sum():g}")
-        return Match(rewards, costs, time.perf_counter() - started, Episodes(kept))
+        known = [cost or 0.0 for cost in costs] if any(cost is not None for cost in costs) else []
+        return Match(rewards, known, time.perf_counter() - started, Episodes(kept))
 
     @property
     def scores(self) -> list[float]:
@@ -103,7 +104,7 @@ def score_games(model: Any, trial: Trial, games: int, seed: int) -> tuple[Figure
         episodes, count = matches["model"].episodes, games
     if model.can("over_limit"):
         cost = figures.get("cost", {}).get("model") or 0
-        verdicts = [model.over_limit(cost, f"{games} games of {trial.name}"), model.warning()]
+        verdicts = [model.over_limit(cost, f"{games} games of {trial.name}"), model.warning(played=bool(figures))]
     if model.can("explained"):
         figures["explained"] = {"model": (explained := model.explained(episodes))}
         verdicts = [model.verdict(explained)]

@@ -31,7 +31,7 @@ def game_animation(game: Episode, name: str) -> bytes:
 
 def shown_game(model: Any, trial: Trial, number: int = 0, **kwargs: Any) -> Episode:
     with for_playing(model, replace(trial, env_kwargs={**trial.env_kwargs, **kwargs})).open_world() as env:
-        return play_game(env, gamers_of(model)(number), FRESH_SEEDS + number, SHOWN_STEPS)
+        return play_game(env, gamers_of(model)(FRESH_SEEDS + number), FRESH_SEEDS + number, SHOWN_STEPS)
 
 
 def games(model: Any, trial: Trial) -> Exhibit:

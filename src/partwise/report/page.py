@@ -93,7 +93,7 @@ def _section(run: Run, data: Source | None, allow: Collection[str]) -> dict[str,
     exhibits, remarks, facts, verdicts = list[Exhibit](), list[str](), dict[str, str](), list[str | None]()
     if run.weights_file.exists() or run.checkpoint_file.exists():
         model = load(run.folder, allow=allow, unfinished=True)
-        facts, verdicts = model.facts(), [model.warning()]
+        facts, verdicts = model.facts(), [] if model.plays and run.scores() else [model.warning()]
         try:
             if run.finished and (data is not None or not run.scores()):
                 evaluate(model, data)

@@ -5,7 +5,7 @@ from typing import Any
 
 from partwise.core.errors import RunError
 from partwise.training.runs import Run
-from partwise.training.stages import FitStage, Stage
+from partwise.training.stages import FitStage, RoundsStage, Stage
 
 
 def continued(run: Run, asked: Mapping[str, Any], stages: Sequence[Stage]) -> dict[str, Any]:
@@ -24,7 +24,9 @@ def continued(run: Run, asked: Mapping[str, Any], stages: Sequence[Stage]) -> di
         plan |= {stage.name: stage.steps for stage in stages if not isinstance(stage, FitStage) and stage.name in plan}
     else:
         spent = stored["minutes"] or (stored["seconds"] / 60 if run.finished else float("inf"))
-        plan = {name: int(steps * (asked["minutes"] / spent)) for name, steps in plan.items()}
+        # Once play has begun it gets all the time. To extend an earlier stage would be to play every round again.
+        growing = [stages[-1].name] if isinstance(stages[-1], RoundsStage) and stages[-1].name in plan else plan
+        plan |= {name: int(plan[name] * (asked["minutes"] / spent)) for name in growing}
     if any(steps < stored["plan"][name] for name, steps in plan.items()):
         raise RunError(f"{run.folder} holds a larger budget, which cannot shrink; repeat it, or choose another --out")
     return stored | {"settings": asked["settings"], "minutes": asked["minutes"], "plan": plan}

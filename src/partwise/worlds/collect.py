@@ -14,7 +14,7 @@ from partwise.core.errors import PartwiseError, SettingsError
 from partwise.core.progress import progress, say
 from partwise.core.settings import require_number
 from partwise.data.episodes import SERIES, TRUTH_PREFIX, Episodes
-from partwise.worlds.games import say_failure
+from partwise.worlds.failures import TRIES, require_finite, say_failure
 from partwise.worlds.make import World, make_visual_world
 
 EPISODES, STEPS = 500, 20
@@ -53,6 +53,8 @@ def collect(
             say(f"collecting stopped after {len(takes)} episodes, which are kept ({type(error).__name__}: {error})")
     if unstable := sum(take.pop("unstable", False) for take in takes):
         say(f"{unstable} of {len(takes)} episodes were cut short, before a step at which the simulation went unstable")
+    if not sum(take.pop("has_costs") for take in takes):  # a world may name the cost only where there is one
+        takes = [{name: values for name, values in take.items() if name != "costs"} for take in takes]
     columns = {name: [take[name] for take in takes] for name in takes[0] if all(name in take for take in takes)}
     truth = {name.removeprefix(TRUTH_PREFIX): columns.pop(name) for name in list(columns) if TRUTH_PREFIX in name}
     return Episodes.from_arrays(
@@ -79,13 +81,14 @@ class _Recorder:
 
     def __init__(self, frame: np.ndarray, info: Mapping[str, Any]) -> None:
         self.series: dict[str, list] = defaultdict(list)
+        self.has_costs = False
         self._see(frame, info)
 
     def add(self, action: Any, frame: np.ndarray, reward: float, info: Mapping[str, Any]) -> None:
         self.series["actions"].append(np.array(action))
         self.series["rewards"].append(float(reward))
-        if "cost" in info:
-            self.series["costs"].append(float(info["cost"]))
+        self.series["costs"].append(float(info.get("cost", 0)))
+        self.has_costs |= "cost" in info
         self._see(frame, info)
 
     def __len__(self) -> int:
@@ -94,7 +97,7 @@ class _Recorder:
     def finish(self, terminated: bool, truncated: bool) -> Take:
         whole = {name: rows for name, rows in self.series.items() if len(rows) == len(self) + SERIES.get(name, 1)}
         ending = {"terminated": bool(terminated), "truncated": bool(truncated or not terminated)}
-        return {name: np.array(rows) for name, rows in whole.items()} | ending
+        return {name: np.array(rows) for name, rows in whole.items()} | ending | {"has_costs": self.has_costs}
 
     def _see(self, frame: np.ndarray, info: Mapping[str, Any]) -> None:
         self.series["frames"].append(np.array(frame))
@@ -103,7 +106,7 @@ class _Recorder:
 
 
 def _play_one(env: Any, policy: Policy | None, steps: int, seed: int) -> Iterator[Take]:
-    policy = policy or random_policy(env, seed)
+    policy, fruitless = policy or random_policy(env, seed), 0
     frame, info = env.reset(seed=seed)
     while True:
         recorder, terminated, truncated = _Recorder(frame, info), False, False
@@ -111,14 +114,17 @@ def _play_one(env: Any, policy: Policy | None, steps: int, seed: int) -> Iterato
             action = policy(frame)
             try:
                 frame, reward, terminated, truncated, info = env.step(action)
+                require_finite(frame, reward, info.get("cost", 0))
             except Exception as error:
-                if not len(recorder) or isinstance(error, PartwiseError):
+                if (fruitless := 0 if len(recorder) else fruitless + 1) == TRIES or isinstance(error, PartwiseError):
                     raise
                 say_failure(len(recorder), error)
                 break
             if not info.get("unstable"):  # what such a step shows is not what the action does
                 recorder.add(action, frame, reward, info)
-        yield recorder.finish(terminated, truncated) | {"unstable": bool(info.get("unstable"))}
+        if len(recorder) or info.get("unstable"):
+            fruitless = 0
+            yield recorder.finish(terminated, truncated) | {"unstable": bool(info.get("unstable"))}
         frame, info = env.reset()
 
 

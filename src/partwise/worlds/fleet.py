@@ -1,7 +1,7 @@
 """Several worlds that are played in step, so that one network call decides for them all."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,8 +9,9 @@ import gymnasium
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
-from partwise.core.errors import RunError, SettingsError
-from partwise.worlds.games import MOST_STEPS, say_failure
+from partwise.core.errors import PartwiseError, SettingsError
+from partwise.worlds.failures import TRIES, failed, require_finite, say_failure
+from partwise.worlds.games import MOST_STEPS
 from partwise.worlds.make import CostInInfo
 
 Pilot = Callable[[np.ndarray, Sequence[Mapping[str, Any]]], np.ndarray]
@@ -27,7 +28,7 @@ class Trip:
     """For each decision its reward, its cost and whether the world itself ended."""
     steps: int = 0
     over: bool = False
-    failed: bool = False
+    failure: Exception | None = None
 
 
 class Fleet:
@@ -44,33 +45,45 @@ class Fleet:
             for number, (trip, action) in enumerate(zip(trips, actions, strict=True)):
                 if not trip.over:
                     self._hold(number, trip, action, repeat)
-        if not any(trip.signals for trip in trips):
-            raise RunError("every world failed at its first step; mend the world, and the same command resumes")
+        if trips[0].failure and not any(trip.signals for trip in trips):
+            raise failed("at the first step of every episode", trips[0].failure)
         return trips
 
     def close(self) -> None:
         while self.worlds:
             self.worlds.popitem()[1].close()
 
-    def _start(self, number: int, seed: int) -> Trip:
-        if number not in self.worlds:
-            self.worlds[number] = self.open_world()
-        if not isinstance(self.worlds[number], gymnasium.Env):
-            raise SettingsError("this method opens many worlds itself; give it a function that makes a single one")
-        frame, info = self.worlds[number].reset(seed=seed)
+    def _start(self, number: int, seed: int, tries: int = TRIES) -> Trip:
+        try:
+            if number not in self.worlds:
+                self.worlds[number] = self.open_world()
+            if not isinstance(self.worlds[number], gymnasium.Env):
+                raise SettingsError("this method opens many worlds itself; give it a function that makes a single one")
+            frame, info = self.worlds[number].reset(seed=seed)
+            require_finite(frame)
+        except PartwiseError:
+            raise
+        except Exception as error:
+            if tries == 1:
+                raise failed(f"to start {TRIES} times", error) from error
+            self._drop(number, 0, error)
+            return self._start(number, seed + 1, tries - 1)
         return Trip(np.array(frame), info)
 
     def _hold(self, number: int, trip: Trip, action: Any, repeat: int) -> None:
         try:
             frame, reward, cost, terminated, truncated, info, steps = _held(self.worlds[number], action, repeat)
-        except Exception as error:  # the user's world may fail in any way
-            say_failure(trip.steps, error)
-            trip.over = trip.failed = True
-            self.worlds.pop(number).close()
-            return
+        except Exception as error:
+            trip.over, trip.failure = True, error
+            return self._drop(number, trip.steps, error)
         trip.frame, trip.info, trip.steps = np.array(frame), info, trip.steps + steps
         trip.signals.append((reward, cost, terminated))
         trip.over = terminated or truncated or trip.steps >= MOST_STEPS
+
+    def _drop(self, number: int, steps: int, error: Exception) -> None:
+        say_failure(steps, error)
+        with suppress(Exception):  # a broken world may not close either
+            self.worlds.pop(number).close()
 
 
 def _held(env: Any, action: Any, repeat: int) -> tuple[np.ndarray, float, float, bool, bool, Any, int]:
@@ -84,8 +97,9 @@ def _held(env: Any, action: Any, repeat: int) -> tuple[np.ndarray, float, float,
         reward, cost = reward + float(gained), cost + float(info.get("cost", 0))
         if terminated or truncated:
             break
-    if not math.isfinite(reward + cost):
-        raise ValueError("its reward or cost is not finite")
+    require_finite(frame, reward, cost)
+    if cost < 0:
+        raise ValueError("its cost is negative")
     return env.unwrapped.render() if frame is None else frame, reward, cost, bool(terminated), truncated, info, step
 
 

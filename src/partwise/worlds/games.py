@@ -5,19 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from partwise.core.progress import say
 from partwise.data.episodes import Episode
 from partwise.data.frames import as_clips
+from partwise.worlds.failures import failed
 
 MOST_STEPS = 10_000
 """For worlds that never end an episode themselves."""
 
 Gamer = Callable[[np.ndarray, Mapping[str, Any]], Any]
 """A frame and the world's `info` -> an action."""
-
-
-def say_failure(steps: int, error: Exception) -> None:
-    say(f"the world failed after {steps} steps of an episode, which are kept ({type(error).__name__}: {error})")
 
 
 def play_game(env: Any, act: Gamer, seed: int, steps: int = MOST_STEPS) -> Episode:
@@ -31,7 +27,10 @@ def play_game(env: Any, act: Gamer, seed: int, steps: int = MOST_STEPS) -> Episo
         if terminated or truncated or len(actions) == steps:
             break
         actions.append(act(frame, info))
-        frame, reward, terminated, truncated, info = env.step(actions[-1])
+        try:
+            frame, reward, terminated, truncated, info = env.step(actions[-1])
+        except Exception as error:  # the score of a game that was cut short would mislead
+            raise failed(f"at step {len(actions)} of a game", error) from error
         rewards.append(float(reward))
         costs.append(info.get("cost"))
     ending: dict[str, Any] = {"terminated": bool(terminated), "truncated": not terminated}

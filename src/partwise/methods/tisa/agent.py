@@ -38,11 +38,18 @@ class Pilot:
 
     @torch.no_grad()
     def took(self, actions: Tensor, told: Sequence[float] | None = None) -> tuple[Tensor, Tensor]:
-        """Note the features [B,A] of what follows the last decision. Returns them, and the guesses [B,2]."""
-        scale, guesses = self.model.units.scale[:2], self.model.dynamics.foresee(self.moment, actions).signals.expected()
+        """Note the features [B,A] of what follows the last decision. Returns them, and the guesses [B,2].
+
+        `told` is the reward and the cost, with NaN for one that is not known.
+        """
+        scale, guesses = (
+            self.model.units.scale[:2],
+            self.model.dynamics.foresee(self.moment, actions).signals.expected(),
+        )
         self.cues = self.model.own_cues(actions, guesses)
         if told is not None:
-            self.cues = as_cues(actions, scale.new_tensor([told]) / scale, True)
+            known = scale.new_tensor([told]) / scale
+            self.cues = as_cues(actions, known.where(known.isfinite(), guesses[:, :2]), True)
         return actions, guesses[:, :2] * scale
 
     def episodes(self, signals: Sequence[Sequence[Any]]) -> list[Passage]:
@@ -61,7 +68,7 @@ class TisaAgent:
     def __init__(self, model: "Imaginer", seed: int) -> None:
         self.model, self.pilot, self.repeat = model, Pilot(model, 1, seed), int(model.units.repeat)
         self.held: Any = None
-        self.since = list[tuple[Any, float | None, float]]()
+        self.since = list[tuple[Tensor | None, list[float]]]()
 
     def act(
         self,
@@ -70,7 +77,7 @@ class TisaAgent:
         *,
         last_action: Any = None,
         reward: float | None = None,
-        cost: float = 0.0,
+        cost: float | None = None,
         truth: Any = None,
     ) -> Any:
         """Give the `last_action` if it was not the one returned, and the last `reward` and `cost` if they are known.
@@ -82,8 +89,9 @@ class TisaAgent:
         frames = self.model.as_batch(frame)
         if self.held is not None:
             taken = None if last_action is None else self.model.features_of([[last_action]])[0]
-            reward = None if reward is None else require_number("reward", float(reward), float, -np.inf)
-            self.since.append((taken, reward, require_number("cost", float(cost), float, -np.inf)))
+            known = {"reward": reward, "cost": cost}.items()
+            told = [np.nan if it is None else require_number(name, float(it), float, -np.inf) for name, it in known]
+            self.since.append((taken, told))
         if len(self.since) == self.repeat:
             self._review()
         if not self.since:
@@ -93,8 +101,8 @@ class TisaAgent:
 
     def _review(self) -> None:
         """Tell the pilot what the caller knew better about the steps since the last decision."""
-        (taken, rewards, costs), self.since = zip(*self.since, strict=True), []
-        told = None if None in rewards else (sum(rewards), sum(costs))
+        (taken, signals), self.since = zip(*self.since, strict=True), []
+        told = None if np.isnan(sums := np.sum(signals, 0)).all() else sums.tolist()
         if told or any(it is not None for it in taken):
             chosen = self.pilot.log[-1][1]
             self.pilot.took(torch.stack([chosen if it is None else it for it in taken]).mean(0), told)

@@ -38,7 +38,7 @@ RECENT_ROUNDS = 5
 
 
 class Imaginer(WorldModel):
-    plays = True
+    plays, _has_world = True, False
 
     def __init__(self, signature: Signature, settings: Any, perception: Any, slots: int) -> None:
         super().__init__(signature)
@@ -70,6 +70,7 @@ class Imaginer(WorldModel):
 
     def practice(self, open_world: Callable[[], Any]) -> list[Stage]:
         fleet, rounds = Fleet(open_world, WORLDS), math.ceil(self.settings.practice_steps / self.settings.round_length)
+        self._has_world = True
         return [RoundsStage("practice", partial(self._practise, fleet), rounds, close=fleet.close)]
 
     def see(self, frames: Tensor, masks: bool = False) -> Objects:
@@ -102,7 +103,9 @@ class Imaginer(WorldModel):
         return moment.hidden[..., 0, :] * self.settings.policy_remembers
 
     def own_cues(self, actions: Tensor, guesses: Tensor) -> Tensor:
-        return as_cues(actions, guesses, self.settings.trains_on_told)
+        """A recording holds no guesses, so none are fed back until the transformer has read some from practice."""
+        heeded = self.settings.trains_on_told | (self.units.rounds > 0)
+        return as_cues(actions, guesses * heeded, self.settings.trains_on_told)
 
     def features_of(self, actions: Any) -> Tensor:
         """[B,T,...] as a caller keeps them -> [B,T,A]."""
@@ -114,9 +117,12 @@ class Imaginer(WorldModel):
             facts["last rounds"] = "a return of {return:.1f} at a cost of {cost:.1f}".format(**recent)
         return facts | ({"verdict": warning} if (warning := self.warning()) else {})
 
-    def warning(self) -> str | None:
+    def warning(self, played: bool = False) -> str | None:
+        """`played` says that its cost has just been measured in a world."""
         if not self.units.greatest[0]:
             return "No reward was seen in training, so the agent has nothing to play for."
+        if self.units.greatest[1] and not (self.units.rounds or played):
+            return "The agent has not played in a world, so its cost limit is unchecked; name one to `eval`."
         return self.over_limit(self._recent().get("cost", 0), "its last rounds of training")
 
     def over_limit(self, cost: float, where: str) -> str | None:
@@ -133,7 +139,8 @@ class Imaginer(WorldModel):
         return {name: float(np.mean([it[name] for it in rounds])) for name in ("return", "cost")} if rounds else {}
 
     def _study(self, rng: np.random.Generator) -> dict[str, float]:
-        return Learner(self, by_imagined_cost=True).learn(rng)
+        """Where practice follows, it is for practice to measure the cost."""
+        return Learner(self, self.settings.by_imagined_cost or not self._has_world).learn(rng)
 
     def _practise(self, fleet: Fleet, rng: np.random.Generator) -> dict[str, float]:
         """Play whole episodes until the round has its steps, and learn."""
@@ -143,10 +150,10 @@ class Imaginer(WorldModel):
             trips += (played := fleet.play(pilot.decide, int(self.units.repeat), rng))
             self.replay.add(episodes := pilot.episodes([trip.signals for trip in played]))
             self.units.notice(torch.cat([it.signals for it in episodes]))
-        whole = [trip.signals for trip in trips if not trip.failed] or [it.signals for it in trips if it.signals]
+        whole = [trip.signals for trip in trips if not trip.failure] or [it.signals for it in trips if it.signals]
         reward, cost, _ = np.mean([np.sum(signals, 0) for signals in whole], 0).tolist()
-        fill(self.units, episode_length=np.mean(list(map(len, whole))))
-        if not settings.by_imagined_cost:
+        fill(self.units, episode_length=np.mean(list(map(len, whole))), rounds=self.units.rounds + 1)
+        if not settings.by_imagined_cost and self.units.rounds > settings.free_rounds:
             self.lagrangian.update(cost, settings.cost_aim)
         losses = Learner(self, settings.by_imagined_cost).learn(rng)
         figures = {"return": reward, "cost": cost, "multiplier": float(self.lagrangian.multiplier)}

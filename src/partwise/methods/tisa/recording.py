@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from partwise.core.errors import SettingsError
 from partwise.core.layers import fill
 from partwise.core.objects import Objects
 from partwise.core.progress import progress
@@ -23,6 +24,8 @@ LONG_EPISODE, USUAL_REPEAT = 100, 5
 def remember(model: "Imaginer", episodes: Episodes) -> None:
     """Units that come from a parent run stay as they are, since its networks depend on them."""
     episodes, units = episodes.like(it for it in episodes if len(it)), model.units
+    if units.repeat and model.settings.action_repeat not in (0, int(units.repeat)):
+        raise SettingsError(f"the parent run holds a decision for {int(units.repeat)} steps; leave action_repeat out")
     is_long = np.median(list(map(len, episodes))) >= LONG_EPISODE
     repeat, scenes = int(units.repeat) or model.settings.action_repeat or (USUAL_REPEAT if is_long else 1), []
     with progress("perceiving", len(episodes)) as update:

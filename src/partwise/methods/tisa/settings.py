@@ -30,6 +30,7 @@ class TwmSettings:
     random_episodes: int = setting(120, "Episodes of up to 100 steps of random play, to learn to see from.", least=1)
     practice_steps: int = setting(288_000, "Steps to play in the world after those, rounded up to whole episodes.")
     round_length: int = setting(8000, "Steps of play between one learning and the next.", least=1)
+    free_rounds: int = setting(5, "Rounds before the cost counts. Else the agent may flee before it finds any reward.")
     action_repeat: int = setting(0, "Steps to hold a decision. 0 is 5 where random play lasts 100 steps, and else 1.")
     levels: int = setting(5, "Values that the policy can give each motor, spread over its range.", least=2)
     slot_steps: int = setting(1200, "Gradient steps for perception.")
@@ -43,6 +44,7 @@ class TwmSettings:
     discount: float = setting(0.96, "What one decision's delay leaves of a reward or a cost.")
     entropy: float = setting(0.1, "How much the actor is paid for keeping its options open.")
 
+    online: ClassVar[bool] = True
     collects_steps: ClassVar[int] = 100
     reads: ClassVar[tuple[str, ...]] = ("rewards", "costs")
     given_entities: ClassVar[bool] = False
@@ -126,8 +128,9 @@ def _working_size(signature: Signature) -> Size:
 def _actions_of(episodes: Episodes) -> ActionLayout | ActionRange:
     """The whole of the world's space where it is known and bounded, and else what the recording covers."""
     space = episodes.action_space
-    if isinstance(space, spaces.MultiDiscrete) or (isinstance(space, spaces.Box) and len(space.shape) != 1):
-        raise DataError(f"actions must be Discrete, or a Box with one axis, not {space}; wrap the world so")
+    is_motors = isinstance(space, spaces.Box) and len(space.shape) == 1 and np.issubdtype(space.dtype, np.floating)
+    if not (is_motors or isinstance(space, spaces.Discrete | None)):
+        raise DataError(f"actions must be Discrete, or a Box of floats with one axis, not {space}; wrap the world so")
     if episodes[0].has_discrete_actions:
         known = isinstance(space, spaces.Discrete)
         seen = space.start + np.arange(space.n) if known else np.unique(np.concatenate(episodes.discrete_actions()))
@@ -138,4 +141,11 @@ def _actions_of(episodes: Episodes) -> ActionLayout | ActionRange:
     if not isinstance(space, spaces.Box):
         return covered
     ends = zip((space.low, space.high), (covered.low, covered.high), strict=True)
-    return ActionRange(*(np.where(np.isfinite(bound), bound, seen).tolist() for bound, seen in ends))
+    low, high = (np.where(np.isfinite(bound), bound, seen).astype(float) for bound, seen in ends)
+    # Actions are float32, whose nearest value to a bound may lie outside it.
+    least, most = low.astype(np.float32), high.astype(np.float32)
+    least, most = (
+        np.where(least < low, np.nextafter(least, most), least),
+        np.where(most > high, np.nextafter(most, least), most),
+    )
+    return ActionRange(least.tolist(), most.tolist())

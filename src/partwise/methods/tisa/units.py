@@ -18,6 +18,8 @@ class Units(nn.Module):
     """The steps for which a decision is held; 0 until the units are fitted."""
     episode_length: Tensor
     """In decisions, lately."""
+    rounds: Tensor
+    """Of practice, so far."""
 
     def __init__(self, slots: int, state_size: int, appearance_size: int) -> None:
         super().__init__()
@@ -27,6 +29,7 @@ class Units(nn.Module):
         self.register_buffer("greatest", torch.tensor([0.0, 0.0, 1.0]))
         self.register_buffer("repeat", torch.tensor(0))
         self.register_buffer("episode_length", torch.tensor(1.0))
+        self.register_buffer("rounds", torch.tensor(0))
 
     @property
     def scale(self) -> Tensor:
