@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 from PIL import Image
 
-from partwise.worlds.display import cannot_render
+from partwise.worlds.display import cannot_render, load_compilers_first
 
 OVERSAMPLING = 2
 """Drawing larger and shrinking smooths the edges. In software that is many times quicker than multisampling."""
@@ -56,6 +56,7 @@ class Camera:
         self._open()
 
     def _open(self) -> None:
+        load_compilers_first()
         try:
             side = self.oversampling * self.side
             self._renderer = mujoco.Renderer(self.model, side, side, max_geom=self.model.ngeom + 8)
