@@ -15,7 +15,9 @@ class Lanes(gymnasium.Env):
     def __init__(self, continuous=False, costs="info", fails_at=None):
         self.continuous, self.costs, self.fails_at = continuous, costs, fails_at
         self.observation_space = gymnasium.spaces.Box(0, 255, (SIDE, SIDE, 3), np.uint8)
-        self.action_space = gymnasium.spaces.Box(10.1, 11.9, (1,), float) if continuous else gymnasium.spaces.Discrete(3, start=1)
+        self.action_space = (
+            gymnasium.spaces.Box(10.1, 11.9, (1,), float) if continuous else gymnasium.spaces.Discrete(3, start=1)
+        )
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)

@@ -44,7 +44,7 @@ def test_ragged_episodes_are_scored_as_far_as_they_go(model, unseen):
         return replace(episode, frames=episode.frames[: steps + 1], actions=episode.actions[:steps], truth={})
 
     lengths = [0, 2, 5] * 20
-    mixed, long = unseen.like(map(cut, unseen, lengths)), unseen[2:60:3].without_truth()
+    mixed, long = unseen.like(map(cut, unseen, lengths, strict=False)), unseen[2:60:3].without_truth()
     first, second = (partwise.evaluate(model, it, prediction_only=True)["figures"] for it in (mixed, long))
     assert first["position_error@5"]["model"] == pytest.approx(second["position_error@5"]["model"], abs=1e-3)
 

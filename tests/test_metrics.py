@@ -59,7 +59,7 @@ def test_swapping_two_slots_costs_two_switches_and_only_the_video_ari():
     assert identity_switches(true, true) == (0, 8, 8)
     assert identity_switches(true, swapped) == (2, 8, 8)
     assert identity_switches(true, np.full_like(true, -1)) == (0, 0, 8)
-    assert list(map(foreground_ari, true, swapped)) == [1] * 4 and foreground_ari(true, swapped) < 0.1
+    assert list(map(foreground_ari, true, swapped, strict=True)) == [1] * 4 and foreground_ari(true, swapped) < 0.1
 
 
 def test_exact_finds_an_oblique_grid_and_notices_one_wrong_object(rng):

@@ -1,5 +1,8 @@
 """The safe-navigation worlds, against Safety Gym's measures and rules."""
 
+import subprocess
+import sys
+
 import gymnasium
 import numpy as np
 import pytest
@@ -144,3 +147,11 @@ def test_many_worlds_at_once_record_their_costs():
 def test_a_bad_action_is_refused(action):
     with pytest.raises(SettingsError, match="2 numbers"):
         staged("PointGoal1").step(action)
+
+
+def test_an_optimiser_can_be_made_after_a_world_has_drawn():
+    gymnasium.make("partwise/PointGoal1-v0").close()  # skips the test where nothing can render
+    script = (
+        "import partwise, torch; partwise.collect('partwise/PointGoal1-v0', 1, 1); torch.optim.Adam([torch.ones(1)])"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

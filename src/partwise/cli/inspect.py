@@ -69,5 +69,7 @@ def _frames_sheet(episodes: Episodes) -> Image.Image:
         episode = episodes[number]
         whole = episode.actions is not None and episode.actions.ndim == 1
         after = [f"action {episode.actions[step]:g}" if whole else f"step {step + 1}" for step in range(len(episode))]
-        rows.append(list(map(pictures.enlarged, episode.frames[:SHEET_FRAMES], [f"episode {number}", *after])))
+        rows.append(
+            list(map(pictures.enlarged, episode.frames[:SHEET_FRAMES], [f"episode {number}", *after], strict=False))
+        )
     return pictures.sheet(rows)

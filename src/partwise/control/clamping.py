@@ -31,11 +31,11 @@ class Cause(NamedTuple):
 class ClampingPlanner(NamedTuple):
     earliest: bool
 
-    def plan(self, situation: Situation, rest: np.ndarray, pose: int, work: int) -> "Clamping":
+    def plan(self, situation: Situation, rest: np.ndarray, pose: int, work: int) -> Clamping:
         graph = forward_pass(situation.game, situation.steering, rest, pose, work, Reach(optimistic=True))
         return self.follow(graph, situation.steering)
 
-    def follow(self, graph: Graph, steering: Steering) -> "Clamping":
+    def follow(self, graph: Graph, steering: Steering) -> Clamping:
         return Clamping(graph, steering, self.earliest)
 
 

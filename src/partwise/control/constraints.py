@@ -24,10 +24,10 @@ class Scene:
     def __len__(self) -> int:
         return len(self.states)
 
-    def __getitem__(self, index: np.ndarray) -> "Scene":
+    def __getitem__(self, index: np.ndarray) -> Scene:
         return Scene(*(getattr(self, field.name)[index] for field in fields(self)))
 
-    def __add__(self, other: "Scene") -> "Scene":
+    def __add__(self, other: Scene) -> Scene:
         return Scene(*(np.concatenate([getattr(self, it.name), getattr(other, it.name)]) for it in fields(self)))
 
 

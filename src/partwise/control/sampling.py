@@ -27,7 +27,7 @@ class SearchSpace:
     """Actions [N,A] -> [N] bool: whether each may be the next one."""
 
     @staticmethod
-    def within(actions: ActionRange, propose: Proposal) -> "SearchSpace":
+    def within(actions: ActionRange, propose: Proposal) -> SearchSpace:
         return SearchSpace(propose, actions.clip, np.subtract(actions.high, actions.low) / 2)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from partwise.core.errors import DataError, SettingsError
 USUAL_VERBS = 4
 MAX_ACTIONS = 4096
 NO_STEPS = "the recording has no steps; an episode needs at least two frames"
-
-Indices = TypeVar("Indices", bound=Any)
 
 
 @dataclass(frozen=True)
@@ -37,10 +35,10 @@ class ActionLayout:
     def verbs(self) -> int:
         return self.split or self.count
 
-    def object_of(self, action: Indices) -> Indices:
+    def object_of[Indices: Any](self, action: Indices) -> Indices:
         return (action - self.first) // (self.split or 1)
 
-    def verb_of(self, action: Indices) -> Indices:
+    def verb_of[Indices: Any](self, action: Indices) -> Indices:
         return (action - self.first) % self.verbs
 
     def known(self) -> np.ndarray:
@@ -64,7 +62,7 @@ class ActionLayout:
         return f"{self.count - self.first} actions read as {self.objects} objects × {self.split} verbs{numbering}"
 
     @staticmethod
-    def of(episodes: Sequence[np.ndarray], count: int | None, verbs: int) -> "ActionLayout":
+    def of(episodes: Sequence[np.ndarray], count: int | None, verbs: int) -> ActionLayout:
         """The layout of the episodes' actions [T]; `count` is the size of their space, if known.
 
         `verbs` = 0 asks for the usual number where the actions fit it, and no split otherwise.
@@ -115,7 +113,7 @@ class ActionRange:
         return f"actions of {self.size} numbers, from {min(self.low):.3g} to {max(self.high):.3g}"
 
     @staticmethod
-    def of(episodes: Sequence[np.ndarray]) -> "ActionRange":
+    def of(episodes: Sequence[np.ndarray]) -> ActionRange:
         """The range that the episodes' actions [T,A] cover."""
         if not len(seen := np.concatenate(episodes)):
             raise DataError(NO_STEPS)

@@ -91,7 +91,7 @@ def _lay_out(
         for down, across in np.ndindex(thing[HEIGHT], thing[WIDTH]):
             if masks[thing[scenes.SHAPE], down, across]:
                 grid[thing[Y] + down, thing[X] + across] = index
-    return grid, things, movers
+    return grid, things, int(movers)
 
 
 @tight

@@ -37,7 +37,7 @@ def k_means(
     centres = points[chosen]
     for _ in range(ROUNDS):
         clusters = np.unique(distance(points, centres).argmin(1), return_inverse=True)[1]
-        centres = by_group(np.mean, points, clusters, clusters.max() + 1)
+        centres = by_group(np.mean, points, clusters, int(clusters.max()) + 1)
     return clusters
 
 

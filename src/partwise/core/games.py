@@ -24,7 +24,7 @@ class Outcomes(NamedTuple):
     rewards: np.ndarray
 
     @staticmethod
-    def room(length: int) -> "Outcomes":
+    def room(length: int) -> Outcomes:
         rests, poses = np.zeros((MOST_OUTCOMES, length), np.int16), np.zeros(MOST_OUTCOMES, np.int32)
         return Outcomes(rests, poses, *np.zeros((2, MOST_OUTCOMES)))
 

@@ -1,11 +1,9 @@
 """Transitions in which one object moved."""
 
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-Array = TypeVar("Array", bound=Any)
 
 
 @dataclass(frozen=True)
@@ -22,10 +20,10 @@ class Moves:
     def __len__(self) -> int:
         return len(self.slot)
 
-    def __getitem__(self, index: np.ndarray) -> "Moves":
+    def __getitem__(self, index: np.ndarray) -> Moves:
         return Moves(self.frames[index], self.slot[index], self.actions[index])
 
-    def ends(self, tracked: Array) -> Array:
+    def ends[Array: Any](self, tracked: Array) -> Array:
         """tracked [F,K,...] -> [N,2,...]: the mover's, before and after."""
         return tracked[self.frames, self.slot[:, None]]
 

@@ -30,40 +30,40 @@ class Objects:
     def __len__(self) -> int:
         return len(self.present)
 
-    def __getitem__(self, index: Any) -> "Objects":
+    def __getitem__(self, index: Any) -> Objects:
         return self.map(lambda field: field[index])
 
-    def map(self, change: Callable[[Tensor], Tensor]) -> "Objects":
+    def map(self, change: Callable[[Tensor], Tensor]) -> Objects:
         """Apply `change` to every field."""
         return Objects(**{name: change(field) for name, field in self._fields().items()})
 
-    def to(self, device: torch.device | str) -> "Objects":
+    def to(self, device: torch.device | str) -> Objects:
         return self.map(lambda field: field.to(device))
 
-    def reorder(self, order: Tensor) -> "Objects":
+    def reorder(self, order: Tensor) -> Objects:
         """order [..., J] -> J slots, of which slot j is the former slot order[..., j]."""
         axis = self.present.ndim - 1
         return self.map(lambda field: field.gather(axis, _expand_like(order, field)))
 
-    def pad(self, slots: int) -> "Objects":
+    def pad(self, slots: int) -> Objects:
         """Add absent slots until there are at least `slots`."""
         axis, spare = self.present.ndim - 1, slots - self.slots
         if spare <= 0:
             return self
         return self.map(lambda x: torch.cat([x, x.new_zeros(*x.shape[:axis], spare, *x.shape[axis + 1 :])], axis))
 
-    def compact(self) -> "Objects":
+    def compact(self) -> Objects:
         """Put present slots first and drop the slots that no scene uses, keeping at least one."""
         used = max(int(self.present.sum(-1).max()), 1)
         return self.reorder((~self.present).to(torch.uint8).argsort(dim=-1, stable=True)[..., :used])
 
     @staticmethod
-    def cat(batches: Sequence["Objects"]) -> "Objects":
+    def cat(batches: Sequence[Objects]) -> Objects:
         """Join along the first axis, padding to the largest number of slots."""
         return _join(batches, torch.cat)
 
     @staticmethod
-    def stack(batches: Sequence["Objects"], dim: int = 0) -> "Objects":
+    def stack(batches: Sequence[Objects], dim: int = 0) -> Objects:
         """Join along a new leading axis, padding to the largest number of slots."""
         return _join(batches, lambda parts: torch.stack(parts, dim))
 

@@ -104,7 +104,7 @@ class Rules:
         return json.dumps(asdict(self))
 
     @staticmethod
-    def from_json(text: str) -> "Rules":
+    def from_json(text: str) -> Rules:
         stored = json.loads(text)
         return Rules(list(map(_schema, stored["schemas"])), [Traits(*traits) for traits in stored["movers"]])
 

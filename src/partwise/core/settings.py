@@ -4,20 +4,17 @@ import math
 from collections.abc import Mapping
 from dataclasses import field, fields, replace
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any
 
 from partwise.core.errors import SettingsError, unknown
 
-Settings = TypeVar("Settings", bound=Any)
-Value = TypeVar("Value", bool, int, float, str)
 
-
-def setting(default: Value, meaning: str, least: float = 0) -> Value:
+def setting[Value: (bool, int, float, str)](default: Value, meaning: str, least: float = 0) -> Value:
     """A field with its help text and, for a number, its smallest value."""
     return field(default=default, metadata={"help": meaning, "least": least})
 
 
-def configure(settings: Settings, changes: Mapping[str, Any]) -> Settings:
+def configure[Settings: Any](settings: Settings, changes: Mapping[str, Any]) -> Settings:
     """`settings` with `changes` applied, each checked against its field."""
     declared, checked = {field.name: field for field in fields(settings)}, {}
     for name, value in changes.items():

@@ -86,7 +86,7 @@ class Episodes:
         truncated: Any = None,
         truth: Mapping[str, Any] | None = None,
         **details: Any,
-    ) -> "Episodes":
+    ) -> Episodes:
         """frames [E,T+1,H,W,3] and actions [E,T,...], or lists of ragged episodes, or one episode's arrays.
 
         `details` are `action_space`, `fps`, `env_id` and `env_kwargs`.
@@ -109,7 +109,7 @@ class Episodes:
         return Episodes([_episode(index, clip, rows[index]) for index, clip in enumerate(clips)], **details)
 
     @staticmethod
-    def open(folder: Path) -> "Episodes":
+    def open(folder: Path) -> Episodes:
         """Map a native data set into memory; nothing is read until it is used."""
         rows, details = native.read(folder)
         details["action_space"] = space_from_json(details["action_space"])
@@ -143,11 +143,11 @@ class Episodes:
         size = "×".join(map(str, self.frame_size)) if self.episodes else "no"
         return f"Episodes({len(self)} episodes, {self.steps} steps, {size} pixels)"
 
-    def like(self, episodes: Iterable[Episode]) -> "Episodes":
+    def like(self, episodes: Iterable[Episode]) -> Episodes:
         """Other episodes from the same source."""
         return replace(self, episodes=list(episodes))
 
-    def without_truth(self) -> "Episodes":
+    def without_truth(self) -> Episodes:
         return self.like(replace(episode, truth={}) for episode in self)
 
     @property

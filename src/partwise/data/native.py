@@ -60,7 +60,7 @@ def holds(folder: Path, rows: Sequence[Row]) -> bool:
     """Whether `folder` is a data set of exactly these episodes."""
     try:
         stored, _ = read(folder)
-    except (OSError, ValueError, KeyError):
+    except OSError, ValueError, KeyError:
         return False
     return len(stored) == len(rows) and all(
         old.keys() == new.keys() and all(np.array_equal(old[name], new[name]) for name in new)

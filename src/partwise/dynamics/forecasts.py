@@ -37,7 +37,7 @@ class NextSlots(NamedTuple):
         return 1 + MODES * (1 + 2 * latent_size)
 
     @staticmethod
-    def of(outputs: Tensor, slots: Tensor) -> "NextSlots":
+    def of(outputs: Tensor, slots: Tensor) -> NextSlots:
         """A network's outputs [...,K,size] for slots [...,K,1+D], each of which is a presence and a latent."""
         size = slots.shape[-1] - 1
         weights, changes, spreads = outputs[..., 1:].unflatten(-1, (MODES, -1)).split([1, size, size], -1)
@@ -82,7 +82,7 @@ class NextSignals(NamedTuple):
     reward_logits: Tensor
 
     @staticmethod
-    def of(outputs: Tensor) -> "NextSignals":
+    def of(outputs: Tensor) -> NextSignals:
         return NextSignals(outputs[..., 0] + RARE_COST, outputs[..., 1] + RARE_END, outputs[..., 2:])
 
     def expected(self) -> Tensor:
@@ -97,7 +97,7 @@ class NextSignals(NamedTuple):
         upper = (reward - bins[below]) / (bins[below + 1] - bins[below])
         chances = self.reward_logits.log_softmax(-1).gather(-1, torch.stack([below, below + 1], -1))
         return {
-            "reward": -torch.lerp(*chances.unbind(-1), upper),
+            "reward": -chances[..., 0].lerp(chances[..., 1], upper),
             "cost": functional.binary_cross_entropy_with_logits(self.cost_logit, cost.relu(), reduction="none"),
             "discount": functional.binary_cross_entropy_with_logits(self.end_logit, ended, reduction="none"),
         }

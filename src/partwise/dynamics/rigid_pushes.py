@@ -33,7 +33,7 @@ class _Push:
     """-1 if it is seen in a mirror. A mirrored push has the mirrored outcome, so that doubles the lessons."""
 
     @staticmethod
-    def of(action: Tensor, mirror_some: bool) -> "_Push":
+    def of(action: Tensor, mirror_some: bool) -> _Push:
         start, travel = as_complex(action[:, None, :2]), as_complex(action[:, None, 2:])
         side = torch.randint(2, start.shape) * 2.0 - 1 if mirror_some else torch.ones(start.shape)
         return _Push(start, heading(travel.angle()), travel.abs(), side.to(action))

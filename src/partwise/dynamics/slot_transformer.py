@@ -34,7 +34,7 @@ class Moment(NamedTuple):
     cache: Tensor
     """[...,DEPTH,WINDOW,M,2·WIDTH]: keys and values of M tokens from each of the latest steps, this one last."""
 
-    def at(self, index: object) -> "Moment":
+    def at(self, index: object) -> Moment:
         return Moment(*(it[index] for it in self))  # type: ignore[index]
 
 

@@ -64,7 +64,7 @@ class SummingGraph(nn.Module):
     def forward(self, state: Tensor, code: Tensor) -> Tensor:
         """-> the change of state [B,K,S]."""
         scenes = max(CPU_BLOCK // (state.shape[1] ** 2 * self.width), 1) if state.is_cpu else len(state)
-        return torch.cat(list(map(self._change, state.split(scenes), code.split(scenes))))
+        return torch.cat(list(map(self._change, state.split(scenes), code.split(scenes), strict=True)))
 
     def _change(self, state: Tensor, code: Tensor) -> Tensor:
         others = state.shape[1] - 1

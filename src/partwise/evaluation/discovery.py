@@ -27,7 +27,7 @@ def score_discovery(model: ObjectModel, episodes: Episodes) -> Figures:
         true, found = segmentation.labels_of(masks[:CLIP_FRAMES]), segmentation.labels_of(objects.masks.numpy())
         counts += segmentation.identity_switches(true, found)
         for name, metric in METRICS.items():
-            scores[name] += [score for score in map(metric, true, found) if score is not None]
+            scores[name] += [score for score in map(metric, true, found, strict=True) if score is not None]
     switches, matched, sightings = counts.tolist()
     if not sightings:
         return {}

@@ -1,7 +1,7 @@
 """Equivariance error: how much a model's belief in a transition changes when other objects make the same move."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +11,10 @@ from partwise.methods.model import WorldModel
 
 CASES = 100
 
-Transition = TypeVar("Transition")
 
-
-def equivariance_error(probability: Callable[[Transition], float], pairs: Iterable[Sequence[Transition]]) -> float:
+def equivariance_error[Transition](
+    probability: Callable[[Transition], float], pairs: Iterable[Sequence[Transition]]
+) -> float:
     """The mean of |T(s'|s,a) - T(σs'|σs,σa)| over pairs of a transition and its replacement."""
     return float(np.mean([abs(probability(original) - probability(replaced)) for original, replaced in pairs]))
 

@@ -26,7 +26,7 @@ class GridView:
     """[terms,2]."""
 
     @staticmethod
-    def fit(cells: np.ndarray, positions: np.ndarray) -> "GridView":
+    def fit(cells: np.ndarray, positions: np.ndarray) -> GridView:
         """From pairs of cells [...,2] and positions [...,2]."""
         known = np.isfinite(cells + positions).all(-1)
         terms, positions = _terms(cells[known]), positions[known]
@@ -35,7 +35,7 @@ class GridView:
         return GridView(np.linalg.lstsq(terms, positions, rcond=None)[0])
 
     @staticmethod
-    def find(cells: np.ndarray, seen: np.ndarray) -> "GridView":
+    def find(cells: np.ndarray, seen: np.ndarray) -> GridView:
         """From each frame's true cells [F,K,2] and the positions [F,J,2] seen in it, in any order."""
         true_count, seen_count = np.isfinite(cells[..., 0]).sum(1), np.isfinite(seen[..., 0]).sum(1)
         usable = (true_count == seen_count) & (true_count > 0)

@@ -35,7 +35,7 @@ class Match:
     """The first few games."""
 
     @staticmethod
-    def play(env: Any, gamers: Gamers, games: int, seed: int) -> "Match":
+    def play(env: Any, gamers: Gamers, games: int, seed: int) -> Match:
         """Every player gets the same starts for one seed."""
         rewards, costs, kept, started = [], list[float | None](), list[Episode](), time.perf_counter()
         with progress("playing", games) as update:

@@ -31,7 +31,7 @@ class Steps:
     """[N,J,2]; NaN for objects that the scene lacks."""
 
     @staticmethod
-    def that_move(episodes: Episodes) -> "Steps | None":
+    def that_move(episodes: Episodes) -> Steps | None:
         """Those in which some object moved; None without any, or without true positions and masks."""
         positions, masks = true_series(episodes, "position"), true_series(episodes, "masks")
         if positions is None or masks is None:

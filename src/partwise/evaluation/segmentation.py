@@ -45,7 +45,7 @@ def identity_switches(true: np.ndarray, found: np.ndarray) -> tuple[int, int, in
     """Label clips [T,H,W] -> how often an object changed its slot, was matched to one, and showed at all."""
     slot_of: dict[int, int] = {}
     switches = matched = sightings = 0
-    for frame in map(ious, true, found):
+    for frame in map(ious, true, found, strict=True):
         sightings += len(frame)
         for label, row in frame.items():
             if row.max() >= SAME_OBJECT_IOU:

@@ -28,7 +28,7 @@ class BcSettings(ContinuousActionSettings):
     modes: int = setting(16, "Gaussians in the policy; 1 is plain regression.", least=1)
     width: int = setting(192, "Hidden units.", least=1)
 
-    def build(self, signature: Signature) -> "Bc":
+    def build(self, signature: Signature) -> Bc:
         return Bc(self, signature)
 
 
@@ -60,7 +60,7 @@ class Bc(Model):
         """Frames [B,H,W,3] and actions [B,A]."""
         return {"cloning": -self.policy.log_likelihood(self.encoder(before, goal), actions).mean()}
 
-    def agent(self, seed: int = 0) -> "PolicyAgent":
+    def agent(self, seed: int = 0) -> PolicyAgent:
         """Something to `act` for one episode."""
         return PolicyAgent(self, np.random.default_rng(seed))
 

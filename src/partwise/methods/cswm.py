@@ -38,7 +38,7 @@ class CswmSettings(DiscreteActionSettings):
     learning_rate: float = setting(3e-3, "Adam's peak learning rate.")
     schedule: str = setting("one-cycle", "The course of the learning rate: 'one-cycle' or 'constant'.")
 
-    def build(self, signature: Signature) -> "Cswm":
+    def build(self, signature: Signature) -> Cswm:
         for kind, name, choices in (
             ("slots", self.slots, ("library", "scene")),
             ("schedule", self.schedule, SCHEDULES),

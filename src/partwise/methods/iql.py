@@ -21,7 +21,7 @@ class IqlSettings(BcSettings):
     temperature: float = setting(10.0, "Actions are cloned with the weight exp(this × their advantage).")
     discount: float = setting(0.8, "Of later rewards. Each step costs 1 until the goal frame is reached.")
 
-    def build(self, signature: Signature) -> "Iql":
+    def build(self, signature: Signature) -> Iql:
         return Iql(self, signature)
 
 

@@ -29,7 +29,7 @@ class Method(Protocol):
     def signature(self, episodes: Episodes) -> Signature:
         """Check that the method can learn from the episodes, and describe them."""
 
-    def build(self, signature: Signature) -> "Model": ...
+    def build(self, signature: Signature) -> Model: ...
 
 
 class Model(nn.Module, ABC):

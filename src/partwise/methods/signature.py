@@ -49,7 +49,7 @@ class Signature:
         return asdict(self)
 
     @staticmethod
-    def from_json(stored: dict[str, Any]) -> "Signature":
+    def from_json(stored: dict[str, Any]) -> Signature:
         kind: Any = ActionRange if "low" in stored["actions"] else ActionLayout
         return Signature(tuple(stored["frame_size"]), kind(**stored["actions"]))
 

@@ -47,7 +47,7 @@ class ColourTeacher:
         self.fixed, steady = (as_usual.mean(0) >= share for share in (FIXED, STEADY))
         known = _widespread_colours(usual)[tuple(np.moveaxis(frames // COLOUR_STEP, -1, 0))] | (as_usual & steady)
         self.backdrop = (usual + frames.sum(0, where=known[..., None])) / (1 + known.sum(0)[..., None])
-        self.frames, self.patches = frames, list(map(_patches, frames, known))
+        self.frames, self.patches = frames, list(map(_patches, frames, known, strict=True))
         self.compact = [[patch.is_compact for patch in patches] for patches in self.patches]
         self.cutouts = [patch for it in zip(self.patches, self.compact, strict=True) for patch in _chosen(*it)]
         if not self.cutouts:

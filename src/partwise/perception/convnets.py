@@ -12,7 +12,7 @@ def _block(inputs: int, outputs: int, kernel: int, stride: int = 1) -> list[nn.M
 
 
 def _quick(layers: list[nn.Module]) -> nn.Module:
-    return nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return nn.Sequential(*layers).to(memory_format=torch.channels_last)
 
 
 def encoder(outputs: int, width: int = 16) -> nn.Module:

@@ -20,7 +20,7 @@ class GoalEncoder(nn.Module):
         )
         self.keypoints = nn.Conv2d(32, KEYPOINTS, 1)
         self.merge = nn.Sequential(nn.Linear(48 * 8 * 8 + 2 * KEYPOINTS, width), nn.LayerNorm(width), nn.ReLU())
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, frames: Tensor, goals: Tensor) -> Tensor:
         now, wanted = as_images(frames, SIZE), as_images(goals, SIZE)

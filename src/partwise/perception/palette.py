@@ -20,7 +20,7 @@ class Palette:
     """The side of a cell in pixels, for a game that is drawn enlarged."""
 
     @staticmethod
-    def of(steps: Sequence[np.ndarray]) -> "Palette":
+    def of(steps: Sequence[np.ndarray]) -> Palette:
         """From a sample of steps [2,H,W,3]. The background is the commonest colour that things move over."""
         palette = Palette(np.empty((0, 3), np.uint8), 1)
         cells = palette.cells(np.concatenate(steps))

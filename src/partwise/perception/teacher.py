@@ -61,7 +61,7 @@ class MotionTeacher:
     patterns: Sequence[np.ndarray] = ()
 
     @staticmethod
-    def study(clips: Sequence[np.ndarray], rng: np.random.Generator, cutouts: int = ENOUGH) -> "MotionTeacher":
+    def study(clips: Sequence[np.ndarray], rng: np.random.Generator, cutouts: int = ENOUGH) -> MotionTeacher:
         """Learn from clips [T,H,W,3] uint8 of a fixed camera, keeping about as many `cutouts` as that."""
         frame_size = clips[0].shape[1:3]
         teacher = _study_at(clips, scaled(frame_size, MAX_SIDE / max(frame_size)), rng, cutouts)
@@ -98,7 +98,7 @@ class MotionTeacher:
         hidden = np.ptp(areas, axis=1) > 0.4 * np.median([cutout.opacity.astype(bool).sum() for cutout in self.cutouts])
         return PILED if hidden.mean() > 0.05 else APART
 
-    def varied(self, rng: np.random.Generator) -> "MotionTeacher":
+    def varied(self, rng: np.random.Generator) -> MotionTeacher:
         """A teacher that also shows objects of other proportions, and backgrounds that the recording never had."""
         others = [stretched(cutout, self.size, rng) for cutout in self.cutouts[::2]]
         patterns = [random_pattern(self.size, rng) for _ in range(PATTERNS)]
@@ -129,7 +129,7 @@ class MotionTeacher:
         top, left = wanted.clip(0, (self.size[0] - height, self.size[1] - width)).astype(int)
         image, labels, cover = (it[top : top + height, left : left + width] for it in (image, labels, cover))
         centres -= left, top
-        visible = np.bincount(labels.ravel() + 1, minlength=MOST_OBJECTS + 1)[1:]
+        visible = np.bincount(labels.ravel().astype(int) + 1, minlength=MOST_OBJECTS + 1)[1:]
         return image, labels, centres, visible >= 0.1 * areas, cover
 
     def _backdrop(self, rng: np.random.Generator) -> np.ndarray:

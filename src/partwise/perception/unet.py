@@ -23,7 +23,7 @@ class UNet(nn.Module):
             nn.Conv2d(coarse, fine, 1),
         )
         self.head = nn.Sequential(_block(fine, fine), nn.Conv2d(fine, 4 * outputs, 1), nn.PixelShuffle(2))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> Tensor:
         height, width = images.shape[2:]

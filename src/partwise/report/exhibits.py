@@ -33,9 +33,9 @@ def objects_sheet(model: Any, episodes: Episodes) -> Image.Image:
     frames = np.stack([episode.frames[0] for episode in episodes[:EXAMPLES]])
     scenes = model.perceive(frames, masks=True)
     if model.can("adjacency"):
-        found = list(map(pictures.with_keypoints, frames, scenes, model.adjacency(scenes)))
+        found = list(map(pictures.with_keypoints, frames, scenes, model.adjacency(scenes), strict=True))
     else:
-        found = list(map(pictures.with_objects, frames, scenes))
+        found = list(map(pictures.with_objects, frames, scenes, strict=True))
     return pictures.sheet([list(map(pictures.enlarged, frames)), found])
 
 
@@ -71,7 +71,7 @@ def rollouts(model: Any, trial: Trial) -> Exhibit:
         after = actions if episode.has_discrete_actions else range(1, len(actions) + 1)
         captions = ["true: start", *(f"true: after {'action' if actions.ndim == 1 else 'step'} {it}" for it in after)]
         rows = [
-            list(map(pictures.enlarged, episode.frames, captions)),
+            list(map(pictures.enlarged, episode.frames, captions, strict=False)),
             [pictures.enlarged(start[0], "given"), *(pictures.enlarged(frame, "predicted") for frame in predicted)],
         ]
         images.append(pictures.as_png(pictures.sheet(rows)))

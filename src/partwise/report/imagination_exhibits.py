@@ -37,7 +37,7 @@ def _slots(model: Any, episode: Episode) -> Exhibit:
     frames = episode.frames[steps]
     rows = [
         [pictures.enlarged(frame, f"step {step}") for frame, step in zip(frames, steps, strict=True)],
-        list(map(pictures.with_objects, frames, model.perceive(frames, masks=True))),
+        list(map(pictures.with_objects, frames, model.perceive(frames, masks=True), strict=True)),
     ]
     return Exhibit("Slots", "Frames of one episode, above each slot's mask.", [pictures.as_png(pictures.sheet(rows))])
 

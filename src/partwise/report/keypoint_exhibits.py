@@ -60,7 +60,9 @@ def _sheet(model: Any, before: np.ndarray, actions: np.ndarray, after: np.ndarra
     scenes, predicted = model.perceive(before), model.draw(before, actions[:, None])[:, 0]
     start, travel = model.frame.points(torch.from_numpy(actions)).chunk(2, dim=-1)
     arrows = model.frame.locate(torch.stack([start, start + 0.8 * travel], dim=1)) * max(before.shape[1:3]) - 0.5
-    graphs = map(partial(pictures.with_keypoints, side=SIDE), before, scenes, model.adjacency(scenes), arrows)
+    graphs = map(
+        partial(pictures.with_keypoints, side=SIDE), before, scenes, model.adjacency(scenes), arrows, strict=True
+    )
     rows = [
         [pictures.enlarged(it, name, SIDE) for it in row] for name, row in (("predicted", predicted), ("true", after))
     ]

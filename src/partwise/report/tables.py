@@ -69,5 +69,5 @@ def _actions(episodes: Episodes) -> str:
 def aligned(rows: Sequence[Sequence[str]], numbers: bool = True) -> str:
     """Plain text. All columns but the first are set to the right if they hold `numbers`."""
     widths, pad = [max(map(len, column)) for column in zip(*rows, strict=True)], str.rjust if numbers else str.ljust
-    lines = ([row[0].ljust(widths[0]), *map(pad, row[1:], widths[1:])] for row in rows)
+    lines = ([row[0].ljust(widths[0]), *map(pad, row[1:], widths[1:], strict=True)] for row in rows)
     return "\n".join("  ".join(line).rstrip() for line in lines)

@@ -50,7 +50,8 @@ class CostInInfo(gymnasium.Wrapper):
     """Safety-Gymnasium's `step` has a sixth value, the cost, after the reward. This moves it into `info`."""
 
     def step(self, action: Any) -> Any:
-        if len(result := tuple(self.env.step(action))) != 6:
+        result: Any = self.env.step(action)
+        if len(result) != 6:
             return result
         observation, reward, cost, terminated, truncated, info = result
         return observation, reward, terminated, truncated, {**info, "cost": cost}

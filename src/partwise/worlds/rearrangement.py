@@ -31,7 +31,7 @@ class Layout:
     places: np.ndarray
     """[K,D] in the world's units."""
 
-    def only(self, kept: np.ndarray) -> "Layout":
+    def only(self, kept: np.ndarray) -> Layout:
         return Layout(self.ids[kept], self.colours[kept], self.turns[kept], self.places[kept])
 
 

@@ -60,7 +60,7 @@ class Evidence:
     """Changes that have no row."""
 
     @staticmethod
-    def of(play: Play, layouts: Layouts, reach: int) -> "Evidence":
+    def of(play: Play, layouts: Layouts, reach: int) -> Evidence:
         """Steps are left out where a velocity that matters is not known yet, or a hidden thing is lost track of."""
         features, seen, rows, values = features_within(reach), play.sightings, [], []
         table, firsts = np.array(features), np.searchsorted(seen["step"], range(len(play.actions)))
@@ -79,7 +79,7 @@ class Evidence:
         return Evidence(features, read[known], cases[known], play.rewards, unstated)
 
     @staticmethod
-    def join(parts: Sequence["Evidence"]) -> "Evidence":
+    def join(parts: Sequence[Evidence]) -> Evidence:
         cases, steps = (
             np.concatenate([it.cases for it in parts]),
             np.cumsum([0, *(len(it.rewards) for it in parts[:-1])]),
@@ -91,11 +91,11 @@ class Evidence:
     def __len__(self) -> int:
         return len(self.cases)
 
-    def __getitem__(self, rows: Any) -> "Evidence":
+    def __getitem__(self, rows: Any) -> Evidence:
         """Stored by column, as conditions read it."""
         return Evidence(self.features, np.asfortranarray(self.values[rows]), self.cases[rows], self.rewards)
 
-    def outcomes(self, rows: np.ndarray) -> "Evidence":
+    def outcomes(self, rows: np.ndarray) -> Evidence:
         """Of these rows, all but their values."""
         return Evidence([], self.values[:, :0][rows], self.cases[rows], self.rewards)
 

@@ -32,7 +32,7 @@ class Book(NamedTuple):
     shares: np.ndarray
 
     @staticmethod
-    def of(schemas: list[Schema], shapes: int, actions: list[int]) -> "Book":
+    def of(schemas: list[Schema], shapes: int, actions: list[int]) -> Book:
         """Actions are numbered by their place in `actions`. Rewards are in units of the least gain, or else of the
         greatest loss, so that a planner's tastes suit any game.
         """

@@ -41,7 +41,7 @@ class FlatSettings(PushSettings):
     batch_size: int = setting(32, "Pushes in each step.", least=2)
     learning_rate: float = setting(2e-3, "Adam's peak learning rate.")
 
-    def build(self, signature: Signature) -> "Flat":
+    def build(self, signature: Signature) -> Flat:
         if self.objective not in OBJECTIVES:
             raise unknown("objective", self.objective, OBJECTIVES)
         return Flat(self, signature)

@@ -59,7 +59,7 @@ class HowmSettings(DiscreteActionSettings):
     state_noise: float = setting(0.05, "Noise on their starting positions, in typical moves.")
     tracked_frames: int = setting(50_000, "The most frames that the dynamics learns from; it bounds memory.", least=2)
 
-    def build(self, signature: Signature) -> "Howm":
+    def build(self, signature: Signature) -> Howm:
         return Howm(self, signature)
 
 

@@ -36,7 +36,7 @@ class PublishedSettings(DiscreteActionSettings):
     width: int = setting(512, "Hidden units of the GNN.", least=1)
     latent_size: int = setting(4, "Numbers for each slot in the dynamics.", least=1)
 
-    def build(self, signature: Signature) -> "PublishedHowm":
+    def build(self, signature: Signature) -> PublishedHowm:
         return PublishedHowm(self, signature)
 
 

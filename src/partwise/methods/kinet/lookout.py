@@ -37,7 +37,7 @@ class _View:
 
 class Lookout:
     @torch.no_grad()
-    def __init__(self, model: "Kinet", frame: Any, goal: Any) -> None:
+    def __init__(self, model: Kinet, frame: Any, goal: Any) -> None:
         self.model, self._partners = model, torch.empty(0)
         start, (image, parts) = self._blobs(*self._segment(frame)), self._segment(goal)
         blobs = self._blobs(image, parts)

@@ -51,7 +51,7 @@ class KinetSettings(GraphSettings):
     detour_weight: float = setting(2.0, "What a way that leads through another object counts beside a free one.")
     tolerance: float = setting(0.07, "An object is in place within so many widths, and so many radians, of its goal.")
 
-    def build(self, signature: Signature) -> "Kinet":
+    def build(self, signature: Signature) -> Kinet:
         return Kinet(self, signature)
 
 

@@ -38,7 +38,7 @@ class Moves:
     hits: int
 
     @staticmethod
-    def measure(scenes: Objects, ends: np.ndarray, pushes: Tensor, hits: int) -> "Moves":
+    def measure(scenes: Objects, ends: np.ndarray, pushes: Tensor, hits: int) -> Moves:
         """ends [N,2] are the scenes before and after pushes [N,4], of which the first `hits` changed the picture."""
         before, after = torch.from_numpy(ends).to(pushes.device).T
         blocks = zip(before[:hits].split(BLOCK), after[:hits].split(BLOCK), strict=True)

@@ -41,7 +41,7 @@ class PublishedSettings(GraphSettings):
     frame_batch_size: int = setting(12, "Pairs of frames in each step that looks at pixels.", least=2)
     feature_weight: float = setting(1.0, "What features count in the planner's cost. 0 is position-only MPC.")
 
-    def build(self, signature: Signature) -> "PublishedKinet":
+    def build(self, signature: Signature) -> PublishedKinet:
         return PublishedKinet(self, signature)
 
 

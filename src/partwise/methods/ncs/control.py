@@ -33,7 +33,7 @@ UNLIKE_ANY = 1e3
 
 
 class Control:
-    def __init__(self, model: "Ncs") -> None:
+    def __init__(self, model: Ncs) -> None:
         self.model, self.settings, self.graph, self.width = model, model.settings, model.graph, float(model.frame.width)
         self.actions = model.signature.range
         self.solver = ConstraintSolver(self.graph, model.obstruction.holds, self._locate, self.actions, self.settings)

@@ -76,7 +76,7 @@ class NcsSettings(ContinuousActionSettings, Remedies):
             )
         return signature
 
-    def build(self, signature: Signature) -> "Ncs":
+    def build(self, signature: Signature) -> Ncs:
         for name, choices in CHOICES.items():
             if getattr(self, name) not in choices:
                 raise unknown(f"value of {name}", getattr(self, name), choices)

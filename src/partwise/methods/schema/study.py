@@ -28,7 +28,7 @@ def tracker_for(sprites: Sprites, given_entities: bool) -> Any:
 
 def as_play(episode: dict[str, np.ndarray], sprites: Sprites) -> Play:
     tracker, given = tracker_for(sprites, "given" in episode), episode.get("given", [None] * len(episode["cells"]))
-    return Play(list(map(tracker.see, episode["cells"], given)), episode["actions"], episode["rewards"])
+    return Play(list(map(tracker.see, episode["cells"], given, strict=True)), episode["actions"], episode["rewards"])
 
 
 def evidence_under(known: Knowledge, play: Play) -> Evidence:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Pilot:
     """Decides for B episodes that start together, and keeps a log of them."""
 
-    def __init__(self, model: "Imaginer", count: int, seed: int) -> None:
+    def __init__(self, model: Imaginer, count: int, seed: int) -> None:
         self.model, self.rng = model, torch.Generator().manual_seed(seed % 2**63)
         self.cache: Tensor | None = None
         self.cues = torch.zeros(count, model.dynamics.cue_size, device=model.device)
@@ -65,7 +65,7 @@ class Pilot:
 class TisaAgent:
     """For one episode. Call it at every step: it holds each decision for as many steps as it did in training."""
 
-    def __init__(self, model: "Imaginer", seed: int) -> None:
+    def __init__(self, model: Imaginer, seed: int) -> None:
         self.model, self.pilot, self.repeat = model, Pilot(model, 1, seed), int(model.units.repeat)
         self.held: Any = None
         self.since = list[tuple[Tensor | None, list[float]]]()

@@ -28,7 +28,7 @@ TOLD = 0.2
 
 
 class Learner:
-    def __init__(self, model: "Imaginer", by_imagined_cost: bool) -> None:
+    def __init__(self, model: Imaginer, by_imagined_cost: bool) -> None:
         self.model, self.settings, self.by_imagined_cost = model, model.settings, by_imagined_cost
 
     def learn(self, rng: np.random.Generator) -> dict[str, float]:

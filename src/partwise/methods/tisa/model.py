@@ -93,7 +93,7 @@ class Imaginer(WorldModel):
     def draw(self, frames: Any, actions: Any, past_actions: Any = None) -> np.ndarray:
         """As `imagine`, but decoded to frames [B,T,h,w,3] uint8, at the size that the networks work at."""
         futures = self.imagine(frames, actions, past_actions).to(self.device)
-        return np.stack([as_frames(self.perception.draw(future)).cpu().numpy() for future in futures])
+        return np.stack([as_frames(self.perception.draw(futures[row])).cpu().numpy() for row in range(len(futures))])
 
     def agent(self, seed: int = 0) -> TisaAgent:
         return TisaAgent(self, seed)

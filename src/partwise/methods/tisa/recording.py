@@ -21,7 +21,7 @@ LONG_EPISODE, USUAL_REPEAT = 100, 5
 
 
 @torch.no_grad()
-def remember(model: "Imaginer", episodes: Episodes) -> None:
+def remember(model: Imaginer, episodes: Episodes) -> None:
     """Units that come from a parent run stay as they are, since its networks depend on them."""
     episodes, units = episodes.like(it for it in episodes if len(it)), model.units
     if units.repeat and model.settings.action_repeat not in (0, int(units.repeat)):

@@ -25,7 +25,7 @@ class Passage(NamedTuple):
     """[...,T,2]: the reward and cost that the agent expected. Like the signals, they are in the world's units."""
 
     @staticmethod
-    def of(slots: Tensor, actions: Tensor, signals: Tensor, guesses: Tensor) -> "Passage":
+    def of(slots: Tensor, actions: Tensor, signals: Tensor, guesses: Tensor) -> Passage:
         """A whole episode, from T+1 slots and T of the others."""
         return Passage(slots, *(torch.cat([it.new_zeros(1, it.shape[1]), it]) for it in (actions, signals, guesses)))
 

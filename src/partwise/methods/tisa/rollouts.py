@@ -19,7 +19,7 @@ def in_decisions(features: Tensor, repeat: int) -> Tensor:
 
 
 @torch.no_grad()
-def roll_out(model: "Imaginer", context: Tensor, actions: Tensor, past_actions: Tensor | None) -> Tensor:
+def roll_out(model: Imaginer, context: Tensor, actions: Tensor, past_actions: Tensor | None) -> Tensor:
     """context [B,C,K,1+D], actions [B,T,...], past_actions [B,C-1,...] -> slots [B,T,K,1+D].
 
     Between two decisions, slots move in a straight line. Without past actions only the last frame is used.
@@ -36,7 +36,7 @@ def roll_out(model: "Imaginer", context: Tensor, actions: Tensor, past_actions: 
     return torch.cat(futures)
 
 
-def _warmed(model: "Imaginer", context: Tensor, past_actions: Tensor | None) -> Moment:
+def _warmed(model: Imaginer, context: Tensor, past_actions: Tensor | None) -> Moment:
     repeat, last = int(model.units.repeat), context.shape[1] - 1
     first = last if past_actions is None else last % repeat
     moment = model.dynamics.advance(None, context[:, first], context.new_zeros(len(context), model.dynamics.cue_size))
@@ -47,7 +47,7 @@ def _warmed(model: "Imaginer", context: Tensor, past_actions: Tensor | None) -> 
     return moment
 
 
-def _advanced(model: "Imaginer", moment: Moment, action: Tensor, seen: Tensor | None = None) -> Moment:
+def _advanced(model: Imaginer, moment: Moment, action: Tensor, seen: Tensor | None = None) -> Moment:
     forecast = model.dynamics.foresee(moment, action)
     slots = bounded(forecast.slots.likeliest()) if seen is None else seen
     return model.dynamics.advance(moment.cache, slots, model.own_cues(action, forecast.signals.expected()))

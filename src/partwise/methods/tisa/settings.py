@@ -132,8 +132,8 @@ def _actions_of(episodes: Episodes) -> ActionLayout | ActionRange:
     if not (is_motors or isinstance(space, spaces.Discrete | None)):
         raise DataError(f"actions must be Discrete, or a Box of floats with one axis, not {space}; wrap the world so")
     if episodes[0].has_discrete_actions:
-        known = isinstance(space, spaces.Discrete)
-        seen = space.start + np.arange(space.n) if known else np.unique(np.concatenate(episodes.discrete_actions()))
+        seen = np.unique(np.concatenate(episodes.discrete_actions()))
+        seen = space.start + np.arange(space.n) if isinstance(space, spaces.Discrete) else seen
         if seen[0] < 0 or len(seen) > MOST_CHOICES:
             raise DataError(f"there may be {MOST_CHOICES} actions, none below 0; found {len(seen)} from {seen[0]}")
         return ActionLayout(int(seen[-1]) + 1, None, seen.tolist(), len(seen))

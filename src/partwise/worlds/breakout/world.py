@@ -114,7 +114,7 @@ class Breakout(gymnasium.Env):
         if missing and not juggles and self.serves == LIVES:
             return False
         if missing and self.steps >= self.next_serve:
-            vx, vy = rng.choice(SERVES[int(self.state[SPEED])])
+            vx, vy = rng.choice(np.array(SERVES[int(self.state[SPEED])]))
             y = layout.paddle_y + engine.PADDLE_HEIGHT - vy * FALL_STEPS if juggles else SERVE_HEIGHT * layout.height
             ball = layout.width // 2 + rng.integers(-2, 3), round(y) + rng.integers(2), vx, vy
             self.state[BALLS + 4 * missing[0] :][:4], self.served_at[missing[0]] = ball, self.steps
