@@ -30,7 +30,9 @@ class Descent:
     def __init__(self, stage: GradientStage, loss: Loss, seed: list[int]) -> None:
         self.stage, self.loss, self.seed = stage, loss, seed
         self.parameters = [parameter for parameter in stage.part.parameters() if parameter.requires_grad]
-        self.optimiser = torch.optim.AdamW(self.parameters, weight_decay=stage.weight_decay, fused=True)
+        self.optimiser = torch.optim.AdamW(
+            self.parameters, betas=(0.9, stage.memory), weight_decay=stage.weight_decay, fused=True
+        )
 
     def step(self, step: int, total: int) -> dict[str, Tensor]:
         """Take step number `step` of `total`; return the terms of the loss."""

@@ -44,6 +44,8 @@ class GradientStage:
     max_gradient_norm: float | None = None
     share: float = 1.0
     """Its part of a budget in minutes, relative to the other stages."""
+    memory: float = 0.999
+    """Adam's second decay rate."""
 
 
 @dataclass(frozen=True)

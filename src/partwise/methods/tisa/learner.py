@@ -18,8 +18,8 @@ from partwise.training.stages import GradientStage, falling
 if TYPE_CHECKING:
     from partwise.methods.tisa.model import Imaginer
 
-PASSAGES, LENGTH, WARMING, STARTS_A_PASSAGE = 32, 16, 4, 4
-WEIGHTS = {"slots": 0.05, "reward": 1.0, "cost": 4.0, "outlook": 8.0, "discount": 1.0}
+PASSAGES, LENGTH, WARMING, STARTS_A_PASSAGE = 16, 16, 4, 4
+WEIGHTS = {"slots": 0.12, "reward": 1.0, "cost": 4.0, "outlook": 4.0, "discount": 1.0}
 IMAGINED_COST = 0.1
 """What dreams count for in the cost critic, beside the replay. In a dream, a danger that leaves the view is gone."""
 
@@ -38,7 +38,9 @@ class Learner:
             ("dynamics", model.dynamics, self._dynamics_loss, settings.dynamics_updates, settings.dynamics_rate),
             ("policy", model.policy, self._policy_loss, settings.policy_updates, settings.policy_rate),
         ):
-            stage = GradientStage(name, part, lambda _: None, steps, rate, falling, 0.01, max_gradient_norm=2.0)
+            stage = GradientStage(
+                name, part, lambda _: None, steps, rate, falling, 0.01, max_gradient_norm=2.0, memory=0.98
+            )
             descent, moments = Descent(stage, loss, rng.integers(2**31, size=1).tolist()), model.experience[name]
             descent.restore({key: torch.from_numpy(value) for key, value in moments.arrays.items()})
             part.train()
