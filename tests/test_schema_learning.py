@@ -63,6 +63,16 @@ def test_several_sure_causes_are_not_passed_off_as_one_chance(rng):
     assert sum(it.right for it in schemas) == sum(it.fired for it in schemas) == evidence.cases["vanished"].sum()
 
 
+def test_a_rare_exception_is_learned_from_more_rows_than_can_be_studied(rng, monkeypatch):
+    monkeypatch.setattr("partwise.dynamics.schemas.learning.MOST_ROWS", 900)
+    earlier = Learner(10).learn(table(rng, lambda x: (x[:, 0] < 3) & (x[:, 5] == 2), rows=20_000), [], rng)
+    evidence = table(rng, lambda x: (x[:, 0] < 3) & (x[:, 5] == 2), rows=30_000)
+    evidence.values[:, 9] = rng.random(30_000) < 0.03
+    evidence.cases["vanished"] &= evidence.values[:, 9] == 0
+    schemas = Learner(10).learn(evidence, earlier, rng)
+    assert sum(it.right for it in schemas) == sum(it.fired for it in schemas) == evidence.cases["vanished"].sum()
+
+
 @pytest.mark.parametrize("exact", [False, True], ids=["default", "published"])
 def test_further_learning_mends_a_schema_that_new_evidence_refutes(rng, exact):
     earlier = Learner(10, exact).learn(table(rng, lambda x: x[:, 5] == 2), [], rng)

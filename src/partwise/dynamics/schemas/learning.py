@@ -36,10 +36,10 @@ class Learner:
         schemas, culprits, unexplained = list[Schema](), _culprits(evidence), 0.0
         for shape, left in zip(shapes[np.argsort(counts)].tolist(), range(len(shapes), 0, -1), strict=True):
             own = np.flatnonzero(evidence.cases["shape"] == shape)
-            rows = own[_thinned(whole := evidence[own], rng)]
+            kept, room = [it for it in earlier if it.shape == shape], (self.most - len(schemas)) // left
+            rows = own[_thinned(whole := evidence[own], kept, rng)]
             attempts = HASTY_ATTEMPTS if unexplained > (1 - SUITS) * counts.sum() else ATTEMPTS
             search = Covering(sample := evidence[rows], self.exact, attempts, rng)
-            kept, room = [it for it in earlier if it.shape == shape], (self.most - len(schemas)) // left
             found = search.cover(_rewards(sample, culprits[rows]), culprits[rows], kept, room // 2)
             found += search.cover(_changes(sample), sample.changed, kept, room - len(found))
             schemas += calibrate(found + ([] if self.exact else _with_vanishing(found, whole)), whole, self.exact)
@@ -98,13 +98,19 @@ def _culprits(evidence: Evidence) -> np.ndarray:
     return (rank == highest[steps]) & (evidence.rewards[steps] != 0)
 
 
-def _thinned(evidence: Evidence, rng: np.random.Generator) -> np.ndarray:
+def _thinned(evidence: Evidence, earlier: Sequence[Schema], rng: np.random.Generator) -> np.ndarray:
     """The rows to learn from. Rare outcomes are all kept, and like ones stand together so that they share words."""
     windows, cases = evidence.windows, evidence.cases
     outcomes = np.unique(cases[["vanished", "vy", "vx", "dy", "dx"]], return_inverse=True)[1]
     rows = rng.permutation(len(evidence))
     rows = rows[_rank_among_equals(windows[rows]) < MOST_COPIES]
-    rows = rows[np.argsort(_rank_among_equals(outcomes[rows]), kind="stable")[:MOST_ROWS]]
+    kinds = outcomes
+    # The few rows that refute a schema, or justify a condition, would be lost among those in which nothing happens.
+    for schema in (it for it in earlier if it.conditions and len(rows) > MOST_ROWS):
+        unmet = np.stack([~evidence.fires([it]) for it in schema.conditions])
+        nearly = np.select([unmet.sum(0) == 0, unmet.sum(0) == 1], [1, 2 + unmet.argmax(0)]) * ~evidence.changed
+        kinds = np.unique(kinds * (len(unmet) + 2) + nearly, return_inverse=True)[1]
+    rows = rows[np.argsort(_rank_among_equals(kinds[rows]), kind="stable")[:MOST_ROWS]]
     return rows[np.argsort(outcomes[rows], kind="stable")]
 
 
