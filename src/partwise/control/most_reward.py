@@ -12,6 +12,8 @@ HOPE, ADAPTING, USUAL_LIMITS = 0.8, 0.3, (-0.5, 2.0)
 """What lies beyond the graph or the rules gets this share of what the present has lately been worth. Else the lines
 that were followed furthest would stand out for that alone."""
 
+DANGER = -0.2
+
 
 @dataclass(frozen=True)
 class Policy:
@@ -30,20 +32,27 @@ class Policy:
 
 
 class MostReward:
-    """Plans for one episode."""
+    """Plans for one episode. In danger, and with no reward in reach, it searches again with `alarm` times the work."""
 
-    def __init__(self, tastes: Tastes, reach: Reach) -> None:
-        self.tastes, self.reach, self.usual = tastes, reach, 0.0
+    def __init__(self, tastes: Tastes, reach: Reach, alarm: int = 1) -> None:
+        self.tastes, self.reach, self.alarm, self.usual = tastes, reach, alarm, 0.0
 
     def plan(self, situation: Situation, rest: np.ndarray, pose: int, work: int) -> Policy:
         graph = forward_pass(situation.game, situation.steering, rest, pose, work, self.reach)
-        policy = self.follow(graph, situation.steering)
+        policy = self.follow(graph, steering := situation.steering)
+        if self.alarm > 1 and policy.values[0, pose] < DANGER and not _holds_reward(graph, steering):
+            policy = self.follow(
+                forward_pass(situation.game, steering, rest, pose, self.alarm * work, self.reach), steering
+            )
         self.usual += ADAPTING * (float(policy.values[0, pose].clip(*USUAL_LIMITS)) - self.usual)
         return policy
 
     def follow(self, graph: Graph, steering: Steering) -> Policy:
         """The best that can be done within a graph as it is."""
-        hope, rewarding = HOPE * self.usual, graph.reward[: graph.used[LINKS]].max(initial=0) > 0
-        beyond = self.tastes.beyond if rewarding or steering.rewards.max() > 0 else self.tastes.bleak
+        hope, beyond = HOPE * self.usual, self.tastes.beyond if _holds_reward(graph, steering) else self.tastes.bleak
         tastes = self.tastes._replace(beyond=beyond + hope, doubt=self.tastes.doubt + hope)
         return Policy(graph, steering, tastes, backward_pass(graph, steering, tastes))
+
+
+def _holds_reward(graph: Graph, steering: Steering) -> bool:
+    return bool(graph.reward[: graph.used[LINKS]].max(initial=0) > 0 or steering.rewards.max() > 0)

@@ -18,7 +18,7 @@ from partwise.methods.model import Model
 from partwise.methods.schema.model import SchemaModel
 from partwise.methods.signature import Signature
 
-MOST_ACTIONS, MOST_SEARCH = 18, 10_000
+MOST_ACTIONS, MOST_SEARCH, ALARM = 18, 10_000, 6
 WARINESS = 0.95
 """An outcome that the rules do not know counts as almost a loss. Else a plan in trouble would take refuge in one."""
 
@@ -69,7 +69,7 @@ class SchemaSettings:
         if self.planner != "expectation":
             return ClampingPlanner(earliest=self.planner == "earliest")
         tastes = Tastes(self.discount, self.caution, -WARINESS * self.caution, bleak=-self.caution / 2)
-        return MostReward(tastes, Reach())
+        return MostReward(tastes, Reach(), ALARM)
 
 
 @dataclass(frozen=True)
