@@ -12,7 +12,7 @@ HOPE, ADAPTING, USUAL_LIMITS = 0.8, 0.3, (-0.5, 2.0)
 """What lies beyond the graph or the rules gets this share of what the present has lately been worth. Else the lines
 that were followed furthest would stand out for that alone."""
 
-DANGER = -0.2
+DANGER = -0.5
 
 
 @dataclass(frozen=True)
