@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-PENALTY, PENALTIES, MOST_VIOLATION = 0.08, (0.025, 1.0), 1.5
+PENALTY, PENALTIES = 0.1, (0.035, 0.2)
+MOST_VIOLATION, MOST_MULTIPLIER = 1.5, 1000
 
 
 class AugmentedLagrangian(nn.Module):
@@ -22,7 +23,7 @@ class AugmentedLagrangian(nn.Module):
         self.register_buffer("penalty", torch.tensor(PENALTY))
 
     def update(self, cost: float, limit: float, share: float = 1.0) -> None:
-        """Take that share of a step. The violation g is relative to the limit, so that costs may have any unit."""
-        violation = min((cost - limit) / max(limit, 1e-9), MOST_VIOLATION)
-        self.multiplier.add_(share * self.penalty * violation).clamp_(min=0)
+        """Take that share of a step. g is relative to the limit, and scaled up with λ, so that no unit matters."""
+        violation = min((cost - limit) / max(limit, 1e-9), MOST_VIOLATION) * (0.5 + 2 * self.multiplier)
+        self.multiplier.add_(share * self.penalty * violation).clamp_(0, MOST_MULTIPLIER)
         self.penalty.mul_(self.growth**share).clamp_(*PENALTIES)
