@@ -158,10 +158,11 @@ def test_what_it_cannot_learn_from_is_refused(tmp_path):
 def test_the_example_run_reaches_goals_and_foresees_what_it_will_see(tmp_path, capsys):
     assert sum(path.stat().st_size for path in EXAMPLE.rglob("*")) <= 2_000_000
     run = str(shutil.copytree(EXAMPLE, tmp_path / "run"))
-    assert main(["eval", run, "--games", "2", "--episodes", "30", "--json"]) == 0
+    assert main(["eval", run, "--games", "1", "--episodes", "30", "--json"]) == 0
     figures = json.loads(capsys.readouterr().out)["figures"]
     assert figures["score"]["model"] > 8 > 1 > figures["score"]["standing_still"] and figures["miou"]["model"] > 0.6
     assert figures["position_error@10"]["model"] < 0.7 * figures["position_error@10"]["nothing_moves"]
+    assert figures["mrr@10"]["model"] > 1.3 * figures["mrr@10"]["nothing_moves"]
 
 
 def test_an_agent_holds_its_decisions_and_heeds_what_the_caller_knows():

@@ -16,10 +16,11 @@ from partwise.core.errors import SettingsError
 from partwise.core.files import require_replaceable, write_bytes
 from partwise.core.progress import say
 from partwise.core.settings import require_number
+from partwise.data.episodes import Episodes
 from partwise.data.pictures import read_picture
-from partwise.evaluation.games import gamers_of
+from partwise.evaluation.games import for_playing, gamers_of
 from partwise.evaluation.planning import attempt
-from partwise.evaluation.sources import scoring_kwargs
+from partwise.evaluation.sources import Trial, scoring_kwargs
 from partwise.report.exhibits import imagined_plan
 from partwise.report.game_pictures import game_animation, totals
 from partwise.report.pictures import plan_animation
@@ -84,7 +85,7 @@ def _game(model: Any, args: Namespace) -> tuple[list[Any], str, bytes]:
         scoring_kwargs(model.run, args.env, dict(args.env_kwargs)),
     )
     model.signature.actions_of(collect(args.env, 1, seed=seed, env_kwargs=kwargs))
-    with closing(make_visual_world(args.env, kwargs)) as env:
+    with for_playing(model, Trial(args.env, Episodes([]), [], args.env, kwargs)).open_world() as env:
         game = play_game(env, gamers_of(model)(seed), seed)
     return game.arrays()["actions"].tolist(), totals(game, len(game)), game_animation(game, "real")
 

@@ -58,3 +58,17 @@ def paired_distances(first: Objects, second: Objects) -> Tensor:
         apart = torch.stack([(ours[:, None] - theirs.gather(0, likeness)).square_() for ours, theirs in axes]).sum(0)
         rows.append((apart.unflatten(0, block.present.shape) * block.present[..., None]).sum(1))
     return torch.cat(rows)
+
+
+def set_distances(first: Tensor, second: Tensor) -> Tensor:
+    """Slots [P,K,1+D], [Q,J,1+D], each a presence and a latent -> [P,Q]. For scenes that need not hold the same things.
+
+    Each thing on either side counts its distance to the nearest on the other, but no more than a stranger's.
+    """
+    rows, stranger = [], (first.shape[-1] - 1) ** 0.5
+    for block in first.split(max(BLOCK // (first.shape[1] * second[..., 0].numel()), 1)):
+        apart = torch.cdist(block[..., 1:].flatten(0, 1), second[..., 1:].flatten(0, 1))
+        here, there = block[:, :, None, None, 0], second[..., 0]
+        apart = torch.where(here * there > 0, apart.view(*block.shape[:2], *there.shape), stranger).clamp(max=stranger)
+        rows.append((apart.amin(3) * here[..., 0]).sum(1) + (apart.amin(1) * there).sum(2))
+    return torch.cat(rows)

@@ -20,7 +20,7 @@ def learning_curves(records: Sequence[Mapping[str, Any]]) -> bytes:
         for term, value in record["losses"].items():
             if term not in PLAY:
                 stages[record["stage"]][term].append((record["step"], value))
-    figure = Figure(figsize=(4.6 * len(stages), 3.2), layout="constrained")
+    figure = Figure(figsize=(4.6 * len(stages), 4), layout="constrained")
     for axes, (stage, terms) in zip(figure.subplots(1, len(stages), squeeze=False)[0], stages.items(), strict=True):
         for term, points in terms.items():
             axes.plot(*np.transpose(points), label=_literal(term), linewidth=1.2)
@@ -28,7 +28,7 @@ def learning_curves(records: Sequence[Mapping[str, Any]]) -> bytes:
         axes.set_yscale("log") if values.min() >= 0 < values.max() else axes.set_yscale("symlog", linthresh=0.01)
         axes.set(title=_literal(stage), xlabel="step", ylabel="loss")
         axes.spines[["top", "right"]].set_visible(False)
-        axes.legend(frameon=False, fontsize="small", ncols=2)
+        axes.legend(frameon=False, fontsize="small", ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.2))
     return _as_png(figure)
 
 

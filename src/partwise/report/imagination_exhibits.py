@@ -45,7 +45,7 @@ def _slots(model: Any, episode: Episode) -> Exhibit:
 def _trajectories(model: Any, episode: Episode) -> Exhibit:
     repeat, actions, images = int(model.units.repeat), episode.arrays()["actions"], []
     length = min(IMAGINED_DECISIONS * repeat, len(episode))
-    for now in np.unique(np.linspace(0, len(episode) - length, TRAJECTORIES + 2, dtype=int)[1:-1]).tolist():
+    for now in np.unique(np.linspace(0, len(episode) - length, TRAJECTORIES + 2, dtype=int)[1:-1] // repeat * repeat):
         since, later = max(now - GIVEN_DECISIONS * repeat, 0), range(min(repeat, length), length + 1, repeat)
         given = episode.frames[None, since : now + 1]
         imagined = model.draw(given, actions[None, now : now + length], actions[None, since:now])[0]

@@ -13,7 +13,7 @@ from partwise.control.actor_critic import ActorCritic
 from partwise.control.lagrangian import AugmentedLagrangian
 from partwise.core.controls import Controls
 from partwise.core.layers import Arrays, fill
-from partwise.core.matching import paired_distances
+from partwise.core.matching import set_distances
 from partwise.core.objects import Objects
 from partwise.data.episodes import Episodes
 from partwise.dynamics.slot_transformer import WIDTH, Moment, SlotTransformer, as_cues
@@ -81,7 +81,7 @@ class Imaginer(WorldModel):
         return self._encode(self._frames(frames))
 
     def energy(self, predicted: Objects, actual: Objects) -> Tensor:
-        return paired_distances(predicted, actual)
+        return set_distances(self.units.slots(predicted), self.units.slots(actual))
 
     def roll_out(self, context: Objects, actions: Any, past_actions: Any, frame_size: tuple[int, int]) -> Objects:
         count, length, _ = context.present.shape
