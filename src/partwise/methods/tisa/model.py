@@ -30,7 +30,7 @@ from partwise.perception.images import as_frames
 from partwise.training.stages import FitStage, RoundsStage, Stage
 from partwise.worlds.fleet import Fleet, Trip
 
-WORLDS = 8
+WORLDS, PATIENCE = 8, 3
 STUDY_ROUNDS, STUDIED_A_ROUND = 3, 8000
 """The least number of rounds on a recording, and the steps of it that earn another."""
 
@@ -151,13 +151,19 @@ class Imaginer(WorldModel):
             self.replay.add(episodes := pilot.episodes([trip.signals for trip in played]))
             self.units.notice(torch.cat([it.signals for it in episodes]))
         whole = [trip.signals for trip in trips if not trip.failure] or [it.signals for it in trips if it.signals]
-        reward, cost, _ = np.mean([np.sum(signals, 0) for signals in whole], 0).tolist()
+        returns, costs, _ = np.transpose([np.sum(signals, 0) for signals in whole])
+        reward, cost = float(returns.mean()), float(costs.mean())
         fill(self.units, episode_length=np.mean(list(map(len, whole))), rounds=self.units.rounds + 1)
-        if not settings.by_imagined_cost and self.units.rounds > settings.free_rounds:
+        if not settings.by_imagined_cost and self._cost_counts(returns):
             self.lagrangian.update(cost, settings.cost_aim)
         losses = Learner(self, settings.by_imagined_cost).learn(rng)
         figures = {"return": reward, "cost": cost, "multiplier": float(self.lagrangian.multiplier)}
         return figures | {"world steps": steps} | losses
+
+    def _cost_counts(self, returns: np.ndarray) -> bool:
+        """After the free rounds, or later while the returns do not yet stand clear of 0."""
+        earns = bool(self.lagrangian.multiplier) or returns.mean() > 2 * returns.std()
+        return int(self.units.rounds) > self.settings.free_rounds * (1 if earns else PATIENCE)
 
 
 class TisaModel(Imaginer, ObjectModel):
