@@ -60,10 +60,11 @@ def test_without_slot_extraction_howm_fails(play, unseen, tmp_path):
     assert scores(model, unseen, "exact@5")["model"] < 0.3
 
 
-BY_GRADIENTS = [(method, preset) for method in METHODS if method != "schema" for preset in METHODS[method]]
+FOR_REWARD = ("schema", "tisa", "twm")
+FOR_GOALS = [(method, preset) for method in METHODS if method not in FOR_REWARD for preset in METHODS[method]]
 
 
-@pytest.mark.parametrize(("method", "preset"), BY_GRADIENTS)
+@pytest.mark.parametrize(("method", "preset"), FOR_GOALS)
 def test_every_preset_trains_loads_and_is_reported(request, tmp_path, monkeypatch, method, preset):
     monkeypatch.setattr("partwise.report.exhibits.HARDEST_TRIES", 1)
     monkeypatch.setattr("partwise.evaluation.planning.MOST_STEPS", 10)
