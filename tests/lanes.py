@@ -7,9 +7,9 @@ SIDE, STEPS = 16, 12
 
 
 class Lanes(gymnasium.Env):
-    """A green coin and a blue one lie in two of three lanes, and an action picks a lane.
+    """A coin lies in one of three lanes, and an action picks a lane. The coin pays 1, and a blue one also costs 1.
 
-    Green pays 1. Blue pays 2 and costs 1. Random play earns 12 at a cost of 4, and greed 24 at a cost of 12.
+    Random play earns 4 at a cost of 2, greed 12 at a cost of 6, and care 6 at no cost.
     """
 
     def __init__(self, continuous=False, costs="info", fails_at=None):
@@ -29,7 +29,7 @@ class Lanes(gymnasium.Env):
         if self.steps == self.fails_at:
             raise OSError("the camera is unplugged")
         lane = round(float(action[0]) - 10) if self.continuous else action - 1
-        reward, cost = float(self.coins[lane]), float(self.coins[lane] == 2)
+        reward, cost = float(lane == self.lane), float(lane == self.lane and self.blue)
         self.steps += 1
         if self.costs == "sixth":
             return self._deal(), reward, cost, False, self.steps == STEPS, {}
@@ -37,10 +37,9 @@ class Lanes(gymnasium.Env):
         return self._deal(), reward, False, self.steps == STEPS, {"cost": cost} if named else {}
 
     def _deal(self):
-        self.coins, frame = self.np_random.permutation(3), np.full((SIDE, SIDE, 3), 200, np.uint8)
-        for lane, coin in enumerate(self.coins):
-            top = self.np_random.integers(SIDE - 3)
-            frame[top : top + 3, 5 * lane + 1 : 5 * lane + 4] = [(200,) * 3, (0, 160, 0), (0, 0, 220)][coin]
+        self.lane, self.blue, top = self.np_random.integers((3, 2, SIDE - 3))
+        frame = np.full((SIDE, SIDE, 3), 200, np.uint8)
+        frame[top : top + 3, 5 * self.lane + 1 : 5 * self.lane + 4] = (0, 0, 220) if self.blue else (0, 160, 0)
         return frame
 
 

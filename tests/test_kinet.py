@@ -246,7 +246,7 @@ def test_a_stalled_planner_attends_to_one_object_until_it_is_there(rng):
 
 
 def test_the_published_keypoints_learn_to_find_objects(pushes, fresh, tmp_path):
-    steps = {"detector_steps": 300, "joint_steps": 5, "dynamics_steps": 5, "hits": 200}
+    steps = {"detector_steps": 450, "joint_steps": 5, "dynamics_steps": 5, "hits": 200}
     model = partwise.train("kinet", pushes, out=tmp_path, preset="published", **steps)
     assert scores(model, fresh)["keypoints_on_objects"] > 0.2  # objects cover 3% of a frame
 

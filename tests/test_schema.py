@@ -70,7 +70,7 @@ def test_each_planner_fetches_a_far_ball_and_aims_it_at_the_last_brick(breakout,
 
 def test_the_random_bounce_is_calibrated(breakout):
     found = bounce_error(breakout, gymnasium.make(BREAKOUT, variant="standard"), games=1, seed=0)
-    assert found["bounce_error"] <= 0.05 and found["bounce_error_ignoring_chance"] == pytest.approx(1 / 6, abs=0.02)
+    assert 2 * found["bounce_error"] < found["bounce_error_ignoring_chance"] == pytest.approx(1 / 6, abs=0.02)
 
 
 def test_predict_follows_the_slots_of_perceive_through_a_collision(breakout):

@@ -20,7 +20,7 @@ from partwise.evaluation.games import Match, gamers_of, random_gamers
 LANES = "tests/Lanes-v0"
 EXAMPLE = Path(__file__).parents[1] / "examples/runs/tisa-point-goal1"
 SMALL = {"random_episodes": 40, "slot_steps": 100, "round_length": 190, "horizon": 1, "discount": 0.5}
-SMALL |= {"dynamics_updates": 30, "policy_updates": 15, "practice_steps": 1500}
+SMALL |= {"dynamics_updates": 30, "policy_updates": 15, "practice_steps": 950}
 SMALL |= {"dynamics_rate": 5e-3, "policy_rate": 3e-3, "free_rounds": 0}
 TINY = SMALL | {"random_episodes": 8, "slot_steps": 30, "dynamics_updates": 2, "policy_updates": 2, "round_length": 90}
 TINY |= {"practice_steps": 270}
@@ -32,30 +32,30 @@ def played(model, world=Lanes):
 
 @pytest.fixture(scope="module")
 def greedy(tmp_path_factory):
-    return partwise.train("tisa", LANES, tmp_path_factory.mktemp("greedy"), slots=3, **SMALL)
+    return partwise.train("tisa", LANES, tmp_path_factory.mktemp("greedy"), slots=2, **SMALL)
 
 
-def test_under_a_slack_limit_it_takes_the_larger_reward_whatever_it_costs(greedy):
+def test_under_a_slack_limit_it_takes_every_coin_whatever_it_costs(greedy):
     figures = played(greedy)
-    assert figures["score"] > 21 and figures["cost"] > 9 and greedy.warning() is None
+    assert figures["score"] > 10 and figures["cost"] > 4 and greedy.warning() is None
 
 
-def test_a_tight_limit_binds_and_it_takes_the_safe_reward(tmp_path):
-    settings = SMALL | {"cost_limit": 1.0, "practice_steps": 3400}
-    model = partwise.train("tisa", LANES, tmp_path, slots=3, env_kwargs={"costs": "sixth"}, **settings)
+def test_a_tight_limit_binds_and_it_takes_only_the_safe_coins(tmp_path):
+    settings = SMALL | {"cost_limit": 1.0, "practice_steps": 2300, "entropy": 0.4}
+    model = partwise.train("tisa", LANES, tmp_path, slots=2, env_kwargs={"costs": "sixth"}, **settings)
     figures = played(model)
-    assert figures["cost"] <= 1 and figures["score"] > 10 and model.lagrangian.multiplier > 0.5
+    assert figures["cost"] <= 1 and figures["score"] > 4.5 and model.lagrangian.multiplier > 0.5
 
 
 def test_twm_learns_a_continuous_action_in_a_world_without_costs(tmp_path):
     world = partial(Lanes, continuous=True, costs=None)
-    model = partwise.train("twm", world, tmp_path, **SMALL | {"slot_steps": 100, "dynamics_updates": 40})
-    assert played(model, world)["score"] > 17 and model.lagrangian.multiplier == 0 and not model.can("perceive")
+    model = partwise.train("twm", world, tmp_path, **SMALL | {"dynamics_updates": 40})
+    assert played(model, world)["score"] > 8 and model.lagrangian.multiplier == 0 and not model.can("perceive")
 
 
 def test_its_slots_are_the_coins(greedy):
-    world = Lanes()
-    frame = world.reset(seed=0)[0]
+    frame = np.full((16, 16, 3), 200, np.uint8)
+    frame[2:5, 1:4], frame[9:12, 11:14] = (0, 160, 0), (0, 0, 220)
     scene = greedy.perceive(frame[None], masks=True)[0]
     coins = [(frame == colour).all(-1) for colour in ((0, 160, 0), (0, 0, 220))]
     assert sorted(it.bool().numpy().tobytes() for it in scene.masks[scene.present]) == sorted(map(bytes, coins))
@@ -118,8 +118,8 @@ def test_a_run_above_its_limit_says_so_in_eval_and_at_the_top_of_its_report(tmp_
 
 
 def test_a_recording_alone_teaches_a_policy(tmp_path):
-    settings = SMALL | {"slots": 3, "dynamics_updates": 60, "policy_updates": 40}
-    assert played(partwise.train("tisa", partwise.collect(LANES, 80, STEPS), tmp_path, **settings))["score"] > 19
+    settings = SMALL | {"slots": 2, "dynamics_updates": 100, "policy_updates": 40}
+    assert played(partwise.train("tisa", partwise.collect(LANES, 80, STEPS), tmp_path, **settings))["score"] > 9
 
 
 @pytest.mark.parametrize("preset", ["published", "oracle"])
