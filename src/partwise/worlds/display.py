@@ -12,6 +12,7 @@ def prefer_egl() -> None:
     """MuJoCo's default needs a window. It reads this choice once, when it is first imported."""
     if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         os.environ.setdefault("MUJOCO_GL", "egl")
+        os.environ.setdefault("LP_NUM_THREADS", "0")  # Mesa's threads cost more than they save on small frames
 
 
 def load_compilers_first() -> None:

@@ -1,5 +1,7 @@
 """The renderer that all MuJoCo worlds share, set up to be quick without a GPU."""
 
+import math
+
 import mujoco
 import numpy as np
 from PIL import Image
@@ -8,6 +10,9 @@ from partwise.worlds.display import cannot_render, load_compilers_first
 
 OVERSAMPLING = 2
 """Drawing larger and shrinking smooths the edges. In software that is many times quicker than multisampling."""
+
+HIDDEN = 3
+"""A group of geoms that MuJoCo does not draw."""
 
 
 def prepare_for_camera(spec: mujoco.MjSpec, side: int, oversampling: int = OVERSAMPLING) -> None:
@@ -45,6 +50,13 @@ class Camera:
         right, up, back = ((points - data.cam_xpos[0]) @ data.cam_xmat[0].reshape(3, 3)).T
         focal_length = self.side / 2 / np.tan(np.radians(self.model.cam_fovy[0]) / 2)
         return (np.stack([right, -up], axis=-1) * focal_length / -back[:, None] + (self.side - 1) / 2).astype("f")
+
+    def hide_unseen(self, data: mujoco.MjData) -> None:
+        """Until the next call, leave out the geoms that lie outside the view. Each one takes time to draw."""
+        right, up, back = ((data.geom_xpos - data.cam_xpos[0]) @ data.cam_xmat[0].reshape(3, 3)).T
+        half, radii = math.radians(self.model.cam_fovy[0]) / 2, self.model.geom_rbound
+        outside = np.maximum(abs(right), abs(up)) * math.cos(half) + back * math.sin(half)
+        self.model.geom_group[:] = HIDDEN * ((outside > radii) & (radii > 0))  # a plane has no radius
 
     def close(self) -> None:
         self._renderer.close()

@@ -89,6 +89,7 @@ class Arena:
         return {thing for pair in pairs if 0 in pair for thing in pair if thing}
 
     def frame(self) -> np.ndarray:
+        self.camera.hide_unseen(self.data)
         return self.camera.frame(self.data)
 
     def sight(self) -> dict[str, np.ndarray]:
@@ -99,6 +100,7 @@ class Arena:
         data = self.data
         behind = (self.centres - data.cam_xpos[0]) @ data.cam_xmat[0, 2::3] >= 0
         position = np.where(behind[:, None], -1, self.camera.pixels(data, self.centres))
+        self.camera.hide_unseen(data)
         masks = self.camera.masks(data, self.bodies) & (self.kinds != ROBOT)[:, None, None]
         return {"position": position, "masks": masks}
 
