@@ -1,10 +1,12 @@
 import os
+import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from filelock import FileLock
 from helpers import BLOCKS, PUSH, SHAPES, SMALL_WORLD
 from PIL import Image
 
@@ -57,10 +59,22 @@ def unseen():
 
 
 @pytest.fixture(scope="session")
-def model(play, tmp_path_factory):
-    return partwise.train(
-        "howm", play, out=tmp_path_factory.mktemp("runs") / "howm", slot_steps=400, dynamics_steps=900
-    )
+def trained_once(tmp_path_factory):
+    """The processes of one test run share the training, and each gets its own copy of the run."""
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared
+
+    def train(method, episodes, **steps):
+        with FileLock(shared / f"{method}.lock"):
+            partwise.train(method, episodes, out=shared / method, **steps)
+            return partwise.load(shutil.copytree(shared / method, tmp_path_factory.mktemp("runs") / method))
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def model(play, trained_once):
+    return trained_once("howm", play, slot_steps=400, dynamics_steps=900)
 
 
 @pytest.fixture(scope="session")
@@ -69,9 +83,9 @@ def picks():
 
 
 @pytest.fixture(scope="session")
-def ncs(picks, tmp_path_factory):
+def ncs(picks, trained_once):
     steps = {"slot_steps": 200, "entity_steps": 400, "obstruction_steps": 300, "dynamics_steps": 500}
-    return partwise.train("ncs", picks, out=tmp_path_factory.mktemp("runs") / "ncs", **steps)
+    return trained_once("ncs", picks, **steps)
 
 
 @pytest.fixture(scope="session")
@@ -81,9 +95,9 @@ def pushes():
 
 
 @pytest.fixture(scope="session")
-def kinet(pushes, tmp_path_factory):
+def kinet(pushes, trained_once):
     steps = {"slot_steps": 450, "dynamics_steps": 700, "decoder_steps": 30, "batch_size": 64}
-    return partwise.train("kinet", pushes, out=tmp_path_factory.mktemp("runs") / "kinet", **steps)
+    return trained_once("kinet", pushes, **steps)
 
 
 @pytest.fixture

@@ -3,11 +3,13 @@
 import json
 
 import numpy as np
+import pytest
 from helpers import staged
 
 import partwise
 
 
+@pytest.mark.slow
 def test_default_settings_predict_their_unseen_scenes_exactly(authors, cli):
     assert "20 objects × 4 verbs" in cli("train", "howm", authors / "library-shapes-train.npz", "--out", "run")
     figures = json.loads(cli("eval", "run", authors / "library-shapes-test.npz", "--json"))["figures"]

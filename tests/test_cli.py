@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,7 @@ def test_collect_inspect_train_and_eval(cli):
 
 def test_the_demo_ends_with_a_report(cli, monkeypatch, model):
     monkeypatch.setattr("partwise.cli.demo.train", lambda *args, **options: partwise.load("demo"))
+    monkeypatch.setattr("partwise.cli.demo.evaluate", partial(partwise.evaluate, episodes=50, goals=3))
     shutil.copytree(model.run.folder, "demo")
     printed = cli("demo", "--out", "demo")
     assert "goals reached" in printed and Path(printed.split("report: ")[1].strip()).is_file()

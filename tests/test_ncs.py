@@ -30,6 +30,7 @@ def test_trained_on_four_objects_it_arranges_seven(ncs, kind):
     assert fractional_success(ncs, BLOCKS, 15, objects=7, **kind) > 0.9
 
 
+@pytest.mark.slow
 def test_it_builds_and_inverts_towers(tmp_path):
     steps = {"slot_steps": 450, "entity_steps": 700, "obstruction_steps": 300, "dynamics_steps": 1}
     model = partwise.train("ncs", partwise.collect(STACK, 350, 16), tmp_path, **steps)
