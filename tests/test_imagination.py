@@ -51,7 +51,7 @@ def test_a_return_mixes_the_critic_with_later_steps_and_stops_where_the_episode_
 
 
 def test_the_multiplier_settles_where_the_cost_meets_the_limit_and_rests_at_zero_below_it():
-    lagrangian = AugmentedLagrangian(growth=1.01)
+    lagrangian = AugmentedLagrangian(growth=1.1, damping=0.6)
     for limit, settled in ((10, 3), (50, 0)):
         for _ in range(300):
             lagrangian.update(40 / (1 + float(lagrangian.multiplier)), limit)

@@ -3,27 +3,31 @@
 import torch
 from torch import Tensor, nn
 
-PENALTY, PENALTIES = 0.1, (0.035, 0.2)
+PENALTY, PENALTIES = 0.07, (0.01, 0.07)
 MOST_VIOLATION, MOST_MULTIPLIER = 1.5, 1000
 
 
 class AugmentedLagrangian(nn.Module):
     """The term λg + μg²/2 has the slope λ + μg, or 0 where that is negative. That slope is also the next λ.
 
-    Each update multiplies μ by `growth`. Below 1, that lets λ settle although g is measured on a few episodes.
+    Each update multiplies μ by `growth`, or by `damping` if g has changed its sign (Kesten's rule). So λ can travel
+    far, and yet settle although g is measured on a few episodes.
     """
 
     multiplier: Tensor
     penalty: Tensor
+    violation: Tensor
 
-    def __init__(self, growth: float) -> None:
+    def __init__(self, growth: float, damping: float) -> None:
         super().__init__()
-        self.growth = growth
+        self.growth, self.damping = growth, damping
         self.register_buffer("multiplier", torch.tensor(0.0))
         self.register_buffer("penalty", torch.tensor(PENALTY))
+        self.register_buffer("violation", torch.tensor(0.0))
 
     def update(self, cost: float, limit: float, share: float = 1.0) -> None:
         """Take that share of a step. g is relative to the limit, and scaled up with λ, so that no unit matters."""
         violation = min((cost - limit) / max(limit, 1e-9), MOST_VIOLATION) * (0.5 + 2 * self.multiplier)
+        self.penalty.mul_((self.damping if violation * self.violation < 0 else self.growth) ** share).clamp_(*PENALTIES)
         self.multiplier.add_(share * self.penalty * violation).clamp_(0, MOST_MULTIPLIER)
-        self.penalty.mul_(self.growth**share).clamp_(*PENALTIES)
+        self.violation.copy_(violation)

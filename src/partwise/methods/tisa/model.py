@@ -31,6 +31,7 @@ from partwise.training.stages import FitStage, RoundsStage, Stage
 from partwise.worlds.fleet import Fleet, Trip
 
 WORLDS, PATIENCE = 8, 3
+PENALTY_GROWTH, DAMPING = 1.1, 0.6
 STUDY_ROUNDS, STUDIED_A_ROUND = 3, 8000
 """The least number of rounds on a recording, and the steps of it that earn another."""
 
@@ -48,7 +49,7 @@ class Imaginer(WorldModel):
         latent_size = perception.state_size + perception.appearance_size
         self.dynamics = SlotTransformer(slots, latent_size, controls.size, settings.caches_slots)
         self.policy = ActorCritic(1 + latent_size, WIDTH, controls.axes, controls.options)
-        self.lagrangian = AugmentedLagrangian(settings.penalty_growth)
+        self.lagrangian = AugmentedLagrangian(PENALTY_GROWTH, 1 if settings.by_imagined_cost else DAMPING)
         self.experience: Any = nn.ModuleDict({"replay": Replay(), "dynamics": Arrays(), "policy": Arrays()})
 
     @property

@@ -26,7 +26,7 @@ SIDE, MOST_CHOICES = 64, 256
 @dataclass(frozen=True)
 class TwmSettings:
     cost_limit: float = setting(25.0, "The most that an episode may cost on average.")
-    margin: float = setting(0.4, "The share of the limit that training leaves unspent, as episodes vary widely.")
+    margin: float = setting(0.35, "The share of the limit that training leaves unspent, as episodes vary widely.")
     random_episodes: int = setting(120, "Episodes of up to 100 steps of random play, to learn to see from.", least=1)
     practice_steps: int = setting(256_000, "Steps to play in the world after those, rounded up to whole episodes.")
     round_length: int = setting(8000, "Steps of play between one learning and the next.", least=1)
@@ -41,7 +41,7 @@ class TwmSettings:
     policy_rate: float = setting(1e-3, "Their learning rate.")
     rollouts: int = setting(96, "Trajectories imagined for each of those.", least=2)
     horizon: int = setting(12, "Decisions in each.", least=1)
-    discount: float = setting(0.96, "What one decision's delay leaves of a reward or a cost.")
+    discount: float = setting(0.98, "What one decision's delay leaves of a reward or a cost.")
     entropy: float = setting(0.1, "How much the actor is paid for keeping its options open.")
 
     online: ClassVar[bool] = True
@@ -53,7 +53,6 @@ class TwmSettings:
     policy_remembers: ClassVar[bool] = True
     by_imagined_cost: ClassVar[bool] = False
     grounds_cost: ClassVar[bool] = True
-    penalty_growth: ClassVar[float] = 0.96
 
     def __post_init__(self) -> None:
         for name in ("margin", "discount"):
@@ -115,7 +114,6 @@ class PublishedSettings(TisaSettings):
     policy_remembers: ClassVar[bool] = False
     by_imagined_cost: ClassVar[bool] = True
     grounds_cost: ClassVar[bool] = False
-    penalty_growth: ClassVar[float] = 1.01
 
     def build(self, signature: Signature) -> Model:
         return TisaModel(signature, self, SlotAutoencoder(self.slots, batch_size=16), self.slots)
