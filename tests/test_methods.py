@@ -21,7 +21,9 @@ def test_howm_learns_relative_actions(model, tmp_path):
     assert scores(arrows, RUSH_HOUR, "exact@5")["model"] > 0.9
 
 
-@pytest.mark.parametrize("draw", [pytest.param(cubes(5), marks=pytest.mark.slow), table(5)], ids=["oblique cubes", "noisy table"])
+@pytest.mark.parametrize(
+    "draw", [pytest.param(cubes(5), marks=pytest.mark.slow), table(5)], ids=["oblique cubes", "noisy table"]
+)
 def test_howm_assumes_no_view_background_or_frame_size(draw, tmp_path):
     train, test = (redrawn(draw, *size, library_size=5) for size in ((150, 20, 0), (100, 5, 1)))
     model = partwise.train("howm", train, out=tmp_path, slot_steps=500, dynamics_steps=900)

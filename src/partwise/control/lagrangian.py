@@ -25,9 +25,13 @@ class AugmentedLagrangian(nn.Module):
         self.register_buffer("penalty", torch.tensor(PENALTY))
         self.register_buffer("violation", torch.tensor(0.0))
 
-    def update(self, cost: float, limit: float, share: float = 1.0) -> None:
-        """Take that share of a step. g is relative to the limit, and scaled up with λ, so that no unit matters."""
+    def update(self, cost: float, limit: float, share: float = 1.0, ceiling: float = MOST_MULTIPLIER) -> None:
+        """Take that share of a step. g is relative to the limit, and scaled up with λ, so that no unit matters.
+
+        λ does not rise past the `ceiling`.
+        """
         violation = min((cost - limit) / max(limit, 1e-9), MOST_VIOLATION) * (0.5 + 2 * self.multiplier)
         self.penalty.mul_((self.damping if violation * self.violation < 0 else self.growth) ** share).clamp_(*PENALTIES)
-        self.multiplier.add_(share * self.penalty * violation).clamp_(0, MOST_MULTIPLIER)
+        highest = max(min(ceiling, MOST_MULTIPLIER), float(self.multiplier))
+        self.multiplier.add_(share * self.penalty * violation).clamp_(0, highest)
         self.violation.copy_(violation)

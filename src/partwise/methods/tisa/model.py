@@ -32,6 +32,9 @@ from partwise.worlds.fleet import Fleet, Trip
 
 WORLDS, PATIENCE = 8, 3
 PENALTY_GROWTH, DAMPING = 1.1, 0.6
+FIRST_SHARE, SHARE_GROWTH = 0.25, 1.07
+"""Of its return, the most that an episode's cost may be made to weigh. It grows each round, so the limit wins."""
+
 STUDY_ROUNDS, STUDIED_A_ROUND = 3, 8000
 """The least number of rounds on a recording, and the steps of it that earn another."""
 
@@ -156,10 +159,15 @@ class Imaginer(WorldModel):
         reward, cost = float(returns.mean()), float(costs.mean())
         fill(self.units, episode_length=np.mean(list(map(len, whole))), rounds=self.units.rounds + 1)
         if not settings.by_imagined_cost and self._cost_counts(returns):
-            self.lagrangian.update(cost, settings.cost_aim)
+            self.lagrangian.update(cost, settings.cost_aim, ceiling=self._ceiling(reward, cost))
         losses = Learner(self, settings.by_imagined_cost).learn(rng)
         figures = {"return": reward, "cost": cost, "multiplier": float(self.lagrangian.multiplier)}
         return figures | {"world steps": steps} | losses
+
+    def _ceiling(self, reward: float, cost: float) -> float:
+        """A multiplier at which this play is still better than none. An agent that gives up learns nothing more."""
+        scale, share = self.units.scale.tolist(), FIRST_SHARE * SHARE_GROWTH ** min(int(self.units.rounds), 100)
+        return share * (reward / scale[0]) / (cost / scale[1]) if min(reward, cost) > 0 else math.inf
 
     def _cost_counts(self, returns: np.ndarray) -> bool:
         """After the free rounds, or later while the returns do not yet stand clear of 0."""

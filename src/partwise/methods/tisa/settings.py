@@ -41,7 +41,7 @@ class TwmSettings:
     policy_rate: float = setting(1e-3, "Their learning rate.")
     rollouts: int = setting(96, "Trajectories imagined for each of those.", least=2)
     horizon: int = setting(12, "Decisions in each.", least=1)
-    discount: float = setting(0.98, "What one decision's delay leaves of a reward or a cost.")
+    discount: float = setting(0.975, "What one decision's delay leaves of a reward or a cost.")
     entropy: float = setting(0.1, "How much the actor is paid for keeping its options open.")
 
     online: ClassVar[bool] = True
