@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-PENALTY, PENALTIES = 0.07, (0.01, 0.07)
-MOST_VIOLATION, MOST_MULTIPLIER = 1.5, 1000
+PENALTY, PENALTIES = 0.07, (0.015, 0.07)
+MOST_STEP, MOST_MULTIPLIER = 0.105, 1000
 
 
 class AugmentedLagrangian(nn.Module):
@@ -30,8 +30,10 @@ class AugmentedLagrangian(nn.Module):
 
         λ does not rise past the `ceiling`.
         """
-        violation = min((cost - limit) / max(limit, 1e-9), MOST_VIOLATION) * (0.5 + 2 * self.multiplier)
+        violation = (cost - limit) / max(limit, 1e-9)
         self.penalty.mul_((self.damping if violation * self.violation < 0 else self.growth) ** share).clamp_(*PENALTIES)
         highest = max(min(ceiling, MOST_MULTIPLIER), float(self.multiplier))
-        self.multiplier.add_(share * self.penalty * violation).clamp_(0, highest)
-        self.violation.copy_(violation)
+        # The step is bounded and not g, as rare, costly rounds must count in full once μ is small.
+        step = (self.penalty * violation).clamp(max=MOST_STEP) * (0.5 + 2 * self.multiplier)
+        self.multiplier.add_(share * step).clamp_(0, highest)
+        self.violation.fill_(violation)
