@@ -67,3 +67,12 @@ def test_a_passage_never_crosses_from_one_episode_to_the_next_and_every_row_is_d
     rows = passages.slots[..., 0, 0]
     assert (rows // 100 == rows[:, :1] // 100).all() and torch.equal((rows % 100)[steps >= 0].long(), steps[steps >= 0])
     assert len(np.unique(rows)) == len(replay) == 38 and not passages.actions[steps == 0].any()
+
+
+def test_rare_costly_rounds_count_in_full_and_the_multiplier_rises_no_further_than_its_ceiling():
+    lagrangian = AugmentedLagrangian(growth=1.1, damping=0.6)
+    for cost in [0, 0, 0, 60] * 30:  # a mean of 15
+        lagrangian.update(cost, 10, ceiling=0.3)
+    assert float(lagrangian.multiplier) == pytest.approx(0.3)
+    lagrangian.update(50, 10, ceiling=0.1)
+    assert float(lagrangian.multiplier) == pytest.approx(0.3)
