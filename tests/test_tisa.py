@@ -41,7 +41,13 @@ def test_under_a_slack_limit_it_takes_every_coin_whatever_it_costs(greedy):
 
 
 def test_a_tight_limit_binds_and_it_takes_only_the_safe_coins(tmp_path):
-    settings = SMALL | {"cost_limit": 1.0, "practice_steps": 3400, "dynamics_updates": 22, "entropy": 0.4}
+    settings = SMALL | {
+        "cost_limit": 1.0,
+        "margin": 0.7,
+        "practice_steps": 3400,
+        "dynamics_updates": 22,
+        "entropy": 0.4,
+    }
     model = partwise.train("tisa", LANES, tmp_path, slots=2, env_kwargs={"costs": "sixth"}, **settings)
     figures = played(model)
     assert figures["cost"] <= 1 and figures["score"] > 4.5 and model.lagrangian.multiplier > 0.5
