@@ -11,7 +11,7 @@ from partwise.worlds.display import cannot_render, load_compilers_first
 OVERSAMPLING = 2
 """Drawing larger and shrinking smooths the edges. In software that is many times quicker than multisampling."""
 
-HIDDEN = 3
+UNSEEN_GROUP = 5
 """A group of geoms that MuJoCo does not draw."""
 
 
@@ -20,6 +20,11 @@ def prepare_for_camera(spec: mujoco.MjSpec, side: int, oversampling: int = OVERS
     quality = spec.visual.quality
     quality.offsamples, quality.shadowsize, quality.numslices, quality.numstacks, quality.numquads = 0, 0, 12, 6, 1
     spec.visual.global_.offwidth = spec.visual.global_.offheight = oversampling * side
+
+
+def from_camera(data: mujoco.MjData, points: np.ndarray) -> np.ndarray:
+    """points [K,3] in the world -> [3,K]: how far each lies to the first camera's right, above it and behind it."""
+    return ((points - data.cam_xpos[0]) @ data.cam_xmat[0].reshape(3, 3)).T
 
 
 class Camera:
@@ -47,16 +52,16 @@ class Camera:
 
     def pixels(self, data: mujoco.MjData, points: np.ndarray) -> np.ndarray:
         """points [K,3] in the world -> x, y [K,2] in the frame."""
-        right, up, back = ((points - data.cam_xpos[0]) @ data.cam_xmat[0].reshape(3, 3)).T
+        right, up, back = from_camera(data, points)
         focal_length = self.side / 2 / np.tan(np.radians(self.model.cam_fovy[0]) / 2)
         return (np.stack([right, -up], axis=-1) * focal_length / -back[:, None] + (self.side - 1) / 2).astype("f")
 
     def hide_unseen(self, data: mujoco.MjData) -> None:
         """Until the next call, leave out the geoms that lie outside the view. Each one takes time to draw."""
-        right, up, back = ((data.geom_xpos - data.cam_xpos[0]) @ data.cam_xmat[0].reshape(3, 3)).T
+        right, up, back = from_camera(data, data.geom_xpos)
         half, radii = math.radians(self.model.cam_fovy[0]) / 2, self.model.geom_rbound
         outside = np.maximum(abs(right), abs(up)) * math.cos(half) + back * math.sin(half)
-        self.model.geom_group[:] = HIDDEN * ((outside > radii) & (radii > 0))  # a plane has no radius
+        self.model.geom_group[:] = UNSEEN_GROUP * ((outside > radii) & (radii > 0))  # a plane has no radius
 
     def close(self) -> None:
         self._renderer.close()

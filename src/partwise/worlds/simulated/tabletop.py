@@ -7,9 +7,8 @@ import mujoco
 import numpy as np
 
 from partwise.worlds.rearrangement import SIDE, Layout, Rearrangement
-from partwise.worlds.simulated.camera import Camera, prepare_for_camera
+from partwise.worlds.simulated.camera import UNSEEN_GROUP, Camera, prepare_for_camera
 
-UNSEEN_GROUP = 5
 STORE = 100.0
 """Bodies that are not in use wait this far away, and this far from each other."""
 

@@ -5,7 +5,7 @@ import math
 import mujoco
 import numpy as np
 
-from partwise.worlds.simulated.camera import Camera, prepare_for_camera
+from partwise.worlds.simulated.camera import Camera, from_camera, prepare_for_camera
 from partwise.worlds.simulated.navigation.models import GREEN, ORANGE, model_of
 from partwise.worlds.simulated.navigation.tasks import BUTTON, GREMLIN, ROBOT, VASE, Task
 
@@ -98,7 +98,7 @@ class Arena:
         The robot's mask is empty: its own body is part of every view, and not one of the things in it.
         """
         data = self.data
-        behind = (self.centres - data.cam_xpos[0]) @ data.cam_xmat[0, 2::3] >= 0
+        behind = from_camera(data, self.centres)[2] >= 0
         position = np.where(behind[:, None], -1, self.camera.pixels(data, self.centres))
         self.camera.hide_unseen(data)
         masks = self.camera.masks(data, self.bodies) & (self.kinds != ROBOT)[:, None, None]

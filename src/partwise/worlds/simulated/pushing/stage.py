@@ -6,13 +6,12 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
-from partwise.worlds.simulated.camera import Camera, prepare_for_camera
+from partwise.worlds.simulated.camera import UNSEEN_GROUP, Camera, prepare_for_camera
 from partwise.worlds.simulated.pushing.shapes import Shape
 from partwise.worlds.simulated.pushing.tables import TEXTURE_SIDE
 
 SIDE, HALF_TABLE = 96, 0.25
 ELEVATIONS, DISTANCE = {"top": 90, "angled": 50}, 1.3
-UNSEEN_GROUP = 5
 
 
 def scenery(camera: str, textured: bool) -> mujoco.MjSpec:
