@@ -51,7 +51,7 @@ def test_a_return_mixes_the_critic_with_later_steps_and_stops_where_the_episode_
 
 
 def test_the_multiplier_settles_where_the_cost_meets_the_limit_and_rests_at_zero_below_it():
-    lagrangian = AugmentedLagrangian(growth=1.1, damping=0.6)
+    lagrangian = AugmentedLagrangian(damped=True)
     for limit, settled in ((10, 3), (50, 0)):
         for _ in range(300):
             lagrangian.update(40 / (1 + float(lagrangian.multiplier)), limit)
@@ -70,7 +70,7 @@ def test_a_passage_never_crosses_from_one_episode_to_the_next_and_every_row_is_d
 
 
 def test_rare_costly_rounds_count_in_full_and_the_multiplier_rises_no_further_than_its_ceiling():
-    lagrangian = AugmentedLagrangian(growth=1.1, damping=0.6)
+    lagrangian = AugmentedLagrangian(damped=True)
     for cost in [0, 0, 0, 60] * 30:  # a mean of 15
         lagrangian.update(cost, 10, ceiling=0.3)
     assert float(lagrangian.multiplier) == pytest.approx(0.3)

@@ -3,24 +3,25 @@
 import torch
 from torch import Tensor, nn
 
-PENALTY, PENALTIES = 0.07, (0.015, 0.07)
+PENALTY, LEAST_PENALTY = 0.07, 0.015
+GROWTH, DAMPING = 1.1, 0.6
 MOST_STEP, MOST_MULTIPLIER = 0.105, 1000
 
 
 class AugmentedLagrangian(nn.Module):
     """The term λg + μg²/2 has the slope λ + μg, or 0 where that is negative. That slope is also the next λ.
 
-    Each update multiplies μ by `growth`, or by `damping` if g has changed its sign (Kesten's rule). So λ can travel
-    far, and yet settle although g is measured on a few episodes.
+    If it is `damped`, μ shrinks whenever g changes its sign, and otherwise grows back (Kesten's rule). So λ can travel
+    far, and yet settle although g is measured on a few episodes. If not, μ is constant.
     """
 
     multiplier: Tensor
     penalty: Tensor
     violation: Tensor
 
-    def __init__(self, growth: float, damping: float) -> None:
+    def __init__(self, damped: bool) -> None:
         super().__init__()
-        self.growth, self.damping = growth, damping
+        self.damped = damped
         self.register_buffer("multiplier", torch.tensor(0.0))
         self.register_buffer("penalty", torch.tensor(PENALTY))
         self.register_buffer("violation", torch.tensor(0.0))
@@ -31,7 +32,9 @@ class AugmentedLagrangian(nn.Module):
         λ does not rise past the `ceiling`.
         """
         violation = (cost - limit) / max(limit, 1e-9)
-        self.penalty.mul_((self.damping if violation * self.violation < 0 else self.growth) ** share).clamp_(*PENALTIES)
+        if self.damped:
+            change = DAMPING if violation * self.violation < 0 else GROWTH
+            self.penalty.mul_(change**share).clamp_(LEAST_PENALTY, PENALTY)
         highest = max(min(ceiling, MOST_MULTIPLIER), float(self.multiplier))
         # The step is bounded and not g, as rare, costly rounds must count in full once μ is small.
         step = (self.penalty * violation).clamp(max=MOST_STEP) * (0.5 + 2 * self.multiplier)

@@ -31,7 +31,6 @@ from partwise.training.stages import FitStage, RoundsStage, Stage
 from partwise.worlds.fleet import Fleet, Trip
 
 WORLDS, PATIENCE = 8, 3
-PENALTY_GROWTH, DAMPING = 1.1, 0.6
 FIRST_SHARE, SHARE_GROWTH = 0.25, 1.07
 """Of its return, the most that an episode's cost may be made to weigh. It grows each round, so the limit wins."""
 
@@ -52,7 +51,7 @@ class Imaginer(WorldModel):
         latent_size = perception.state_size + perception.appearance_size
         self.dynamics = SlotTransformer(slots, latent_size, controls.size, settings.caches_slots)
         self.policy = ActorCritic(1 + latent_size, WIDTH, controls.axes, controls.options)
-        self.lagrangian = AugmentedLagrangian(PENALTY_GROWTH, 1 if settings.by_imagined_cost else DAMPING)
+        self.lagrangian = AugmentedLagrangian(damped=not settings.by_imagined_cost)
         self.experience: Any = nn.ModuleDict({"replay": Replay(), "dynamics": Arrays(), "policy": Arrays()})
 
     @property
