@@ -9,7 +9,7 @@ from partwise.api import load
 from partwise.cli.arguments import Parser, add_allow, add_device, add_env_kwargs, add_seed
 from partwise.evaluation.evaluate import EPISODES, GOALS, HORIZONS, evaluate
 from partwise.evaluation.games import COSTLY_GAMES, GAMES
-from partwise.report.tables import aligned, score_rows
+from partwise.report.tables import aligned, score_rows, scored_on
 
 
 def declare(parser: Parser) -> None:
@@ -37,5 +37,5 @@ def run(args: Namespace) -> None:
 
 
 def as_text(scores: Mapping[str, Any]) -> str:
-    heading = f"{scores['source']}: {scores['episodes']:,} episode{'s' * (scores['episodes'] != 1)}"
+    heading = f"{scores['source']}: {scored_on(scores)}"
     return "\n".join([heading, *scores["notes"], "", aligned(score_rows({"model": scores["figures"]}))])

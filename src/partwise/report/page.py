@@ -21,7 +21,7 @@ from partwise.report import exhibits as shown
 from partwise.report import graph_exhibits, imagination_exhibits, keypoint_exhibits, schema_exhibits
 from partwise.report.charts import learning_curves
 from partwise.report.exhibits import ROLLOUT_STEPS, SCATTERED, Exhibit
-from partwise.report.tables import run_facts, score_rows
+from partwise.report.tables import run_facts, score_rows, scored_on
 from partwise.training.runs import Run
 
 HEADLINE = (
@@ -143,7 +143,7 @@ def _scores(runs: dict[str, Run]) -> list[dict[str, Any]]:
             sources[identity][name] = scores
     return [
         {
-            "source": "{source}, {episodes:,} episodes".format(**next(iter(scored.values()))),
+            "source": _heading(next(iter(scored.values()))),
             "models": len(scored),
             "rows": score_rows({name: scores["figures"] for name, scores in scored.items()}),
             "headline": score_rows({name: _headline(scores["figures"]) for name, scores in scored.items()}),
@@ -151,6 +151,10 @@ def _scores(runs: dict[str, Run]) -> list[dict[str, Any]]:
         }
         for scored in sources.values()
     ]
+
+
+def _heading(scores: dict[str, Any]) -> str:
+    return f"{scores['source']}, {scored_on(scores)}"
 
 
 def _headline(figures: Figures) -> Figures:

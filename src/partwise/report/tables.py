@@ -22,6 +22,10 @@ def score_rows(models: Mapping[str, Figures]) -> list[list[str]]:
     return rows
 
 
+def scored_on(scores: Mapping[str, Any]) -> str:
+    return f"{scores['episodes']:,} episode{'s' * (scores['episodes'] != 1)}"
+
+
 def run_facts(run: Run) -> dict[str, str]:
     config = run.config()
     data: Mapping[str, Any] = config["data"]
