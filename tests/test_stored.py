@@ -1,5 +1,6 @@
 """A run and a recording of each format version, as an earlier release wrote them on another machine."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,7 @@ def test_a_version_1_run_of_kinet_pushes_long_shapes_on_a_new_table():
     assert fractional_success(model, PUSH, 2, objects=2, geometry="long", background="textured") == 1
 
 
-def test_a_version_1_run_of_schemas_keeps_its_rules_and_clears_mini():
-    model = partwise.load(STORED / "run-1-schema")
+def test_a_version_1_run_of_schemas_keeps_its_rules_and_clears_mini(tmp_path):
+    model = partwise.load(shutil.copytree(STORED / "run-1-schema", tmp_path / "run"))  # scoring writes to the run
     figures = partwise.evaluate(model, BREAKOUT, games=1)["figures"]
     assert len(model.rules()) == 22 and figures["score"]["model"] >= 28
